@@ -1,0 +1,41 @@
+#pragma once
+
+#include <version>
+
+#if __cplusplus < 202002L
+#error "tfe needs C++20 or later: compile with -std=c++20"
+#endif
+
+#if !defined(__GNUC__)
+#error "tfe needs GCC or Clang"
+#endif
+
+// Failure and set-up paths, kept out of their callers so that hot code stays small.
+#define TFE_DETAIL_COLD [[gnu::cold, gnu::noinline]]
+
+// State that must exist once per process, even across shared libraries with hidden visibility.
+#if defined(_WIN32)
+#define TFE_DETAIL_PROCESS_WIDE
+#else
+#define TFE_DETAIL_PROCESS_WIDE [[gnu::visibility("default")]]
+#endif
+
+#if defined(__cpp_lib_expected)
+#define TFE_DETAIL_ABI with_std_expected
+#else
+#define TFE_DETAIL_ABI with_tl_expected
+#endif
+
+#if defined(__SANITIZE_ADDRESS__)
+#define TFE_DETAIL_ADDRESS_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define TFE_DETAIL_ADDRESS_SANITIZER
+#endif
+#endif
+
+namespace tfe {
+// `Error` lives here, so whatever takes or returns a `Result` carries the tag in its symbol, and
+// mixing the two kinds of `expected` in one program fails to link.
+inline namespace [[gnu::abi_tag]] TFE_DETAIL_ABI {}
+}  // namespace tfe

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <stop_token>
+#include <utility>
+
+#include "tfe/core/config.hpp"
+#include "tfe/core/result.hpp"
+
+namespace tfe {
+
+class StopScope;
+
+namespace detail {
+TFE_DETAIL_PROCESS_WIDE inline constinit thread_local StopScope* innermost_stop_scope = nullptr;
+class StopSignal;
+}  // namespace detail
+
+/// While it lives, every op on this thread ends with `Code::Cancelled` once `token` is stopped:
+/// new ops don't start, and running kernels stop between chunks. Scopes nest, and all of them
+/// apply. Destroy a scope on the thread that made it.
+class StopScope {
+ public:
+  explicit StopScope(std::stop_token token)
+      : token_(std::move(token)), outer_(std::exchange(detail::innermost_stop_scope, this)) {}
+  StopScope(const StopScope&) = delete;
+  StopScope& operator=(const StopScope&) = delete;
+  ~StopScope() {
+    StopScope** link = &detail::innermost_stop_scope;
+    while (*link != nullptr && *link != this) link = &(*link)->outer_;
+    if (*link == this) *link = outer_;
+  }
+
+ private:
+  friend class detail::StopSignal;
+
+  std::stop_token token_;
+  StopScope* outer_;
+};
+
+namespace detail {
+
+/// The tokens that can stop one call. Other threads may poll it while the caller waits.
+class StopSignal {
+ public:
+  /// A signal that never fires.
+  StopSignal() = default;
+
+  /// This thread's scopes, and `token` if there is one.
+  static StopSignal current(const std::stop_token* token = nullptr) {
+    StopSignal signal;
+    signal.token_ = token;
+    signal.scopes_ = innermost_stop_scope;
+    return signal;
+  }
+
+  [[nodiscard]] bool requested() const {
+    for (const StopScope* scope = scopes_; scope != nullptr; scope = scope->outer_) {
+      if (scope->token_.stop_requested()) return true;
+    }
+    return token_ != nullptr && token_->stop_requested();
+  }
+
+ private:
+  const std::stop_token* token_ = nullptr;
+  const StopScope* scopes_ = nullptr;
+};
+
+/// Hides this thread's stop scopes from work that must not end halfway.
+class Uninterruptible {
+ public:
+  Uninterruptible() : hidden_(std::exchange(innermost_stop_scope, nullptr)) {}
+  Uninterruptible(const Uninterruptible&) = delete;
+  Uninterruptible& operator=(const Uninterruptible&) = delete;
+  ~Uninterruptible() { innermost_stop_scope = hidden_; }
+
+ private:
+  StopScope* hidden_;
+};
+
+TFE_DETAIL_COLD inline Failure cancelled() {
+  return Failure(Error(Code::Cancelled, "a stop was requested"));
+}
+
+}  // namespace detail
+}  // namespace tfe
