@@ -1,0 +1,157 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "tfe/core/result.hpp"
+#include "tfe/cpu/conv/regions.hpp"
+#include "tfe/cpu/conv/taps.hpp"
+#include "tfe/cpu/gemm/instruction_set.hpp"
+#include "tfe/cpu/gemm/multiply.hpp"
+#include "tfe/cpu/gemm/product.hpp"
+#include "tfe/ops/window.hpp"
+#include "tfe/runtime/workers.hpp"
+
+// The three convolutions take a valid geometry and float, double or std::uint32_t. Each overwrites
+// its result, gives the same bits on any number of threads, and fails only if it is cancelled or
+// out of memory. Padding is skipped, not multiplied, so it never turns an infinity into NaN.
+
+namespace tfe::detail {
+
+/// The element counts of a convolution's tensors, and the channels of one group.
+struct ConvSizes {
+  explicit ConvSizes(const ConvGeometry& conv)
+      : group_inputs(conv.window.channels / conv.groups),
+        group_outputs(conv.out_channels / conv.groups),
+        input(count(conv.window.batch, conv.window.rows.input, conv.window.columns.input,
+                    conv.window.channels)),
+        filter(count(conv.window.rows.window, conv.window.columns.window, group_inputs,
+                     conv.out_channels)),
+        output(count(conv.window.batch, conv.window.rows.output, conv.window.columns.output,
+                     conv.out_channels)) {}
+
+  /// Whether there is nothing to multiply, so that every result is zero or empty.
+  [[nodiscard]] bool empty() const { return input == 0 || filter == 0 || output == 0; }
+
+  std::int64_t group_inputs, group_outputs, input, filter, output;
+
+ private:
+  // The other sizes of an empty tensor may be too large to multiply.
+  static std::int64_t count(std::int64_t a, std::int64_t b, std::int64_t c, std::int64_t d) {
+    return a == 0 || b == 0 || c == 0 || d == 0 ? 0 : a * b * c * d;
+  }
+};
+
+inline SlidingFilter forward_slide(const ConvGeometry& conv, const ConvSizes& sizes) {
+  const auto& [batch, rows, columns, channels] = conv.window;
+  const std::int64_t tap = sizes.group_inputs * conv.out_channels;
+  return {.batch = batch,
+          .rows = {rows},
+          .columns = {columns},
+          .source = image_strides(rows.input, columns.input, channels),
+          .target = image_strides(rows.output, columns.output, conv.out_channels),
+          .filter_row_stride = columns.window * tap,
+          .filter_column_stride = tap,
+          .channels = {sizes.group_inputs, {1, conv.out_channels}}};
+}
+
+template <class T>
+Status fill_with_zeros(const Workers& workers, T* data, std::int64_t count) {
+  return workers.parallel_for(count, 1 << 17, [data](std::int64_t begin, std::int64_t end) {
+    std::fill(data + begin, data + end, T{});
+  });
+}
+
+/// How far each operand of a product moves from one group of channels to the next.
+struct GroupSteps {
+  std::int64_t a, b, c;
+};
+
+template <class T>
+Status multiply_groups(const Multiplier<T>& multiplier, const MatrixProduct<T>& first,
+                       std::int64_t groups, GroupSteps steps) {
+  return multiplier.run_each(first, groups, [steps](std::int64_t group, MatrixProduct<T>& product) {
+    product.a += group * steps.a;
+    product.b += group * steps.b;
+    product.c += group * steps.c;
+  });
+}
+
+template <class T>
+Status conv2d(const Workers& workers, const ConvGeometry& conv, const T* input, const T* filter,
+              T* output, InstructionSet set = best_instruction_set()) {
+  const ConvSizes sizes(conv);
+  if (sizes.empty()) return fill_with_zeros(workers, output, sizes.output);
+  const Multiplier<T> multiplier(workers, set);
+  return for_each_region(forward_slide(conv, sizes), [&](const ConvRegion& region) {
+    return multiply_groups(multiplier,
+                           {.a = input + region.source,
+                            .b = filter + region.filter,
+                            .c = output + region.target,
+                            .rows = region.pixels,
+                            .depth = region.taps,
+                            .columns = sizes.group_outputs,
+                            .b_column_stride = 1},
+                           conv.groups,
+                           {sizes.group_inputs, sizes.group_outputs, sizes.group_outputs});
+  });
+}
+
+template <class T>
+Status conv2d_backprop_input(const Workers& workers, const ConvGeometry& conv, const T* filter,
+                             const T* d_output, T* d_input,
+                             InstructionSet set = best_instruction_set()) {
+  const ConvSizes sizes(conv);
+  if (sizes.empty()) return fill_with_zeros(workers, d_input, sizes.input);
+  const Multiplier<T> multiplier(workers, set);
+  const auto multiply = [&](const ConvRegion& region) {
+    return multiply_groups(multiplier,
+                           {.a = d_output + region.source,
+                            .b = filter + region.filter,
+                            .c = d_input + region.target,
+                            .rows = region.pixels,
+                            .depth = region.taps,
+                            .columns = sizes.group_inputs,
+                            .b_column_stride = conv.out_channels},
+                           conv.groups,
+                           {sizes.group_outputs, sizes.group_outputs, sizes.group_inputs});
+  };
+  SlidingFilter slide = forward_slide(conv, sizes);
+  std::swap(slide.source, slide.target);
+  slide.channels = {sizes.group_outputs, {1, 1}};
+  const auto& [batch, rows, columns, channels] = conv.window;
+  for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
+    slide.rows = transposed_axis(rows, y);
+    for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
+      slide.columns = transposed_axis(columns, x);
+      TFE_TRY(for_each_region(slide, multiply));
+    }
+  }
+  return {};
+}
+
+template <class T>
+Status conv2d_backprop_filter(const Workers& workers, const ConvGeometry& conv, const T* input,
+                              const T* d_output, T* d_filter,
+                              InstructionSet set = best_instruction_set()) {
+  const ConvSizes sizes(conv);
+  TFE_TRY(fill_with_zeros(workers, d_filter, sizes.filter));
+  if (sizes.empty()) return {};
+  const Multiplier<T> multiplier(workers, set);
+  return for_each_region(forward_slide(conv, sizes), [&](const ConvRegion& region) {
+    return multiply_groups(multiplier,
+                           {.a = input + region.source,
+                            .b = d_output + region.target,
+                            .c = d_filter + region.filter,
+                            .rows = region.taps,
+                            .depth = region.pixels,
+                            .columns = sizes.group_outputs,
+                            .b_column_stride = 1,
+                            .accumulate = true},
+                           conv.groups,
+                           {sizes.group_inputs, sizes.group_outputs, sizes.group_outputs});
+  });
+}
+
+}  // namespace tfe::detail

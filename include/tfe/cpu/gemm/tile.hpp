@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tfe/cpu/gemm/product.hpp"
+#include "tfe/cpu/gemm/vector.hpp"
+
+namespace tfe::detail {
+
+/// A few rows of a product by a few whole vectors of columns, over at least one depth step.
+template <class T>
+struct TileStack {
+  const T* a;
+  const T* b;
+  T* c;
+  const OffsetPair* rows;
+  const OffsetPair* depth;
+  std::int64_t row_count, depth_count;
+  bool accumulate;
+};
+
+/// The height of the tile that takes the rows which taller tiles leave over.
+inline constexpr std::size_t short_tile_rows = 2;
+
+/// The micro-kernel: `Rows` by `Vectors` sums held in registers. It computes the rows from `first`
+/// on, and repeats the stack's last row where it has too few. Each sum runs in order of depth, so
+/// an element's value doesn't depend on the shape of the tile that it falls in.
+template <class V, std::size_t Rows, std::size_t Vectors, class T>
+[[gnu::always_inline]] inline void multiply_tile(const TileStack<T>& stack, std::int64_t first) {
+  constexpr std::size_t lanes = sizeof(V) / sizeof(T);
+  // NOLINTBEGIN(*-avoid-c-arrays): std::array here costs compile time, and calls in debug builds.
+  const T* a[Rows];
+  T* c[Rows];
+  V sums[Rows][Vectors];
+  V b[Vectors];
+  // NOLINTEND(*-avoid-c-arrays)
+#pragma GCC unroll 8
+  for (std::size_t r = 0; r < Rows; ++r) {
+    const std::int64_t wanted = first + static_cast<std::int64_t>(r);
+    const OffsetPair& row = stack.rows[wanted < stack.row_count ? wanted : stack.row_count - 1];
+    a[r] = stack.a + row.a;
+    c[r] = stack.c + row.other;
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = V{};
+  }
+
+  const OffsetPair* step = stack.depth;
+  const OffsetPair* const end = step + stack.depth_count;
+  do {
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) load_vector(b[v], stack.b + step->other + v * lanes);
+#pragma GCC unroll 8
+    for (std::size_t r = 0; r < Rows; ++r) {
+      const T factor = a[r][step->a];
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] += factor * b[v];
+    }
+  } while (++step != end);
+
+  // All loads come before any store, so that a repeated row is added only once.
+  if (stack.accumulate) {
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+      load_vector(b[0], c[i / Vectors] + i % Vectors * lanes);
+      sums[i / Vectors][i % Vectors] += b[0];
+    }
+  }
+#pragma GCC unroll 32
+  for (std::size_t i = 0; i < Rows * Vectors; ++i) {
+    store_vector(c[i / Vectors] + i % Vectors * lanes, sums[i / Vectors][i % Vectors]);
+  }
+}
+
+/// Covers a stack with tiles of `Rows` rows, and what little remains with short ones.
+template <class V, std::size_t Rows, std::size_t Vectors>
+struct MultiplyStack {
+  template <class T>
+  [[gnu::always_inline]] static void run(const TileStack<T>& stack) {
+    std::int64_t first = 0;
+    for (; stack.row_count - first > 2 * std::int64_t{short_tile_rows};
+         first += std::int64_t{Rows}) {
+      multiply_tile<V, Rows, Vectors>(stack, first);
+    }
+    for (; first < stack.row_count; first += std::int64_t{short_tile_rows}) {
+      multiply_tile<V, short_tile_rows, Vectors>(stack, first);
+    }
+  }
+};
+
+}  // namespace tfe::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace tfe::detail {
+
+template <class T, std::size_t Bytes>
+struct VectorOf {
+  using Type = T;
+};
+
+template <class T, std::size_t Bytes>
+  requires(std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8)
+struct VectorOf<T, Bytes> {
+  using Type [[gnu::vector_size(Bytes)]] = T;
+};
+
+/// `Bytes` of `T` as one of the compiler's vectors, or a lone `T` where it has no such vector.
+template <class T, std::size_t Bytes>
+using NativeVector = typename VectorOf<T, Bytes>::Type;
+
+template <class T, std::size_t Bytes>
+inline constexpr std::int64_t vector_lanes = sizeof(NativeVector<T, Bytes>) / sizeof(T);
+
+// Vectors go by reference, since passing one by value depends on the caller's instruction set.
+
+template <class V, class T>
+[[gnu::always_inline]] inline void load_vector(V& to, const T* from) {
+  V loaded;
+  __builtin_memcpy(&loaded, from, sizeof(V));
+  to = loaded;
+}
+
+template <class V, class T>
+[[gnu::always_inline]] inline void store_vector(T* to, const V& from) {
+  const V stored = from;
+  __builtin_memcpy(to, &stored, sizeof(V));
+}
+
+}  // namespace tfe::detail
