@@ -1,0 +1,65 @@
+# `cpp_std` has no default here: as a subproject, tfe must follow its consumer's standard, which
+# decides what `tfe::Result` is.
+project(
+  'tfe',
+  'cpp',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['optimization=2', 'debug=false'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+standard_args = []
+if not cpp.compiles('static_assert(__cplusplus >= 202002L, "");', name: 'C++20 or later')
+  standard_args = ['-std=c++20']
+endif
+add_project_arguments(standard_args, language: 'cpp')
+
+warning_args = ['-Wall', '-Wextra', '-Wpedantic', '-Wconversion', '-Wshadow']
+machine_args = get_option('native') ? cpp.get_supported_arguments('-march=native') : []
+if not meson.is_subproject()
+  add_project_arguments(warning_args, machine_args, language: 'cpp')
+endif
+
+libraries = [
+  dependency('fmt', version: '>=9.1', include_type: 'system'),
+  dependency('xsimd', version: '>=8.1', include_type: 'system'),
+  dependency('eigen3', version: '>=3.4', include_type: 'system'),
+  dependency('threads'),
+]
+if cpp.get_define('__cpp_lib_expected', prefix: '#include <version>', args: standard_args) == ''
+  # Debian's package has no pkg-config file, so the header alone will do.
+  libraries += dependency(
+    'tl-expected',
+    required: not cpp.has_header('tl/expected.hpp'),
+    include_type: 'system',
+  )
+endif
+
+tfe_dep = declare_dependency(include_directories: 'include', dependencies: libraries)
+subdir('src')
+
+meson.override_dependency('tfe', tfe_dep)
+meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+install_subdir('include/tfe', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'tfe',
+  description: 'TensorFlow\'s eager runtime as a header-only C++20 library',
+  requires: ['fmt', 'xsimd', 'eigen3'],
+  libraries: '-pthread',
+  extra_cflags: '-pthread',
+)
+
+suites = get_option('tests')
+subdir('examples')
+subdir('tests')
+if get_option('benchmarks')
+  subdir('benchmarks')
+endif

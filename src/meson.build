@@ -1,0 +1,17 @@
+kernel_sources = files(
+)
+
+# Built only when something links it.
+tfe_kernels = static_library(
+  'tfe',
+  kernel_sources,
+  cpp_args: '-DTFE_PRECOMPILED',
+  dependencies: tfe_dep,
+  build_by_default: false,
+)
+
+tfe_precompiled_dep = declare_dependency(
+  compile_args: '-DTFE_PRECOMPILED',
+  link_with: tfe_kernels,
+  dependencies: tfe_dep,
+)
