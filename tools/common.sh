@@ -1,0 +1,120 @@
+# shellcheck shell=bash
+# What the scripts in tools/ and .ci/ share. Source it; it leaves the working directory alone.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# The tests build here, and other configurations beside it, as in build-demo/.
+build_dir=${TFE_BUILD_DIR:-$root/build}
+build_dir=${build_dir%/}
+jobs=${TFE_JOBS:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+
+note() { printf '%s\n' "$*" >&2; }
+
+die() {
+  note "error: $*"
+  exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Succeeds if a package is installed. "a|b" stands for one that Debian's releases name differently.
+is_installed() {
+  local name
+  for name in ${1//|/ }; do
+    [[ $(dpkg-query -W -f '${Status}' "$name" 2>/dev/null) == *'ok installed'* ]] && return
+  done
+  return 1
+}
+
+# Prints the first of the names in "a|b" that apt can install, or else the last.
+available_name() {
+  local name
+  for name in ${1//|/ }; do
+    [[ $(LC_ALL=C apt-cache policy "$name") == *'Candidate: '[0-9]* ]] && break
+  done
+  echo "$name"
+}
+
+# Installs those of the given Debian packages that are missing, or says why it can't and fails.
+install_packages() {
+  local package missing=() names=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  if ! have apt-get; then
+    note "There is no apt here, so these Debian packages' equivalents are up to you: $*"
+    return 1
+  fi
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    if ! have sudo; then
+      note "Installing needs root or sudo. These packages are missing: ${missing[*]}"
+      return 1
+    fi
+    apt=(sudo "${apt[@]}")
+  fi
+  note "Installing ${missing[*]}"
+  "${apt[@]}" update || note "apt's package lists could not be updated; trying the old ones."
+  for package in "${missing[@]}"; do
+    names+=("$(available_name "$package")")
+  done
+  "${apt[@]}" -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${names[@]}" >/dev/null
+}
+
+# Installs the compiler, Meson, tfe's dependencies and the given packages. If that fails the build
+# is still worth trying: they may be there by other means, and Meson can download most of them.
+install_build_packages() {
+  install_packages g++ meson ninja-build pkgconf ccache libeigen3-dev libxsimd-dev libfmt-dev \
+    libexpected-dev "$@" || note "Going on with what is installed."
+  have meson || die "Meson 1.0 or later is needed: see https://mesonbuild.com/Getting-meson.html"
+  have ninja || die "Ninja is needed: see https://ninja-build.org"
+}
+
+install_test_packages() {
+  install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev "$@"
+}
+
+# configure DIR [MESON_OPTION...]: sets DIR up with exactly these options, silently unless it fails.
+configure() {
+  local dir=$1 stamp=$1/configured-with log
+  shift
+  local settings="$root ${CXX:-} ${CXXFLAGS:-} $*"
+  [[ -f $stamp && $(<"$stamp") == "$settings" ]] && return
+
+  # Meson remembers old options and the old compiler; without this folder it starts afresh.
+  rm -rf "$stamp" "$dir/meson-private"
+  if ! log=$(meson setup "$dir" "$root" "$@" 2>&1); then
+    note "$log"
+    return 1
+  fi
+  echo "$settings" >"$stamp"
+}
+
+# build DIR [TARGET...]
+build() { ninja -j "$jobs" -C "$@"; }
+
+# run_tests DIR: runs the tests built in DIR. Failures are left for `report_tests` to count.
+run_tests() {
+  rm -f "$1/meson-logs/testlog.json"
+  meson test -C "$1" --no-rebuild --print-errorlogs --num-processes "$jobs" || true
+}
+
+# report_tests DIR...: prints "N passed, N failed" for the last runs there, and fails if any did.
+report_tests() { python3 "$root/tools/count_tests.py" "$@"; }
+
+# test_configuration NAME COMPILER [MESON_OPTION...]: builds and runs tests in build-NAME/ with
+# warnings as errors, and adds that folder to `tested_dirs`. Unity builds parse the headers once
+# for many files, which makes extra configurations affordable.
+tested_dirs=()
+test_configuration() {
+  local dir=$build_dir-$1 compiler=$2
+  shift 2
+  have ccache && compiler="ccache $compiler"
+  CXX=$compiler configure "$dir" -Dwerror=true -Dunity=on -Dunity_size=8 -Db_lundef=false "$@"
+  build "$dir"
+  run_tests "$dir"
+  tested_dirs+=("$dir")
+}
+
+heading() { printf '\n== %s (at %d s)\n' "$*" "$SECONDS"; }

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Usage: tools/lint.sh [FOLDER...]
+#
+# Checks the format and lint of the C++, shell and Python sources. Naming folders, such as
+# tests/core, limits clang-tidy to them, since that is the slow part.
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+
+install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck python3-venv git
+lint_dir=$(realpath -m "$build_dir-lint")
+cd "$root"
+configure "$lint_dir" -Ddemo=enabled -Dbenchmarks=true
+
+venv=$lint_dir/venv
+if ! cmp -s tools/requirements.txt "$venv/requirements.txt"; then
+  python3 -m venv "$venv"
+  "$venv/bin/pip" install --quiet --requirement tools/requirements.txt
+  cp tools/requirements.txt "$venv"
+fi
+
+sources() { git ls-files --cached --others --exclude-standard "$@"; }
+mapfile -t cpp_files < <(sources '*.cpp' '*.hpp')
+mapfile -t shell_files < <(sources '*.sh' .ci/run)
+mapfile -t python_files < <(sources '*.py')
+((${#cpp_files[@]})) || die "no sources were found: this script needs a git checkout"
+
+status=0
+clang-format-19 --dry-run --Werror "${cpp_files[@]}" || status=1
+shellcheck --external-sources --source-path=SCRIPTDIR "${shell_files[@]}" || status=1
+"$venv/bin/ruff" format --no-cache --diff "${python_files[@]}" || status=1
+"$venv/bin/ruff" check --no-cache "${python_files[@]}" || status=1
+"$venv/bin/mypy" --cache-dir "$lint_dir/mypy" "${python_files[@]}" || status=1
+python3 tools/tidy.py --jobs "$jobs" "$lint_dir" "$@" || status=1
+exit "$status"

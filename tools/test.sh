@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Usage: tools/test.sh [MESON_OPTION...]
+#
+# Installs what is missing, builds into build/, runs the tests and ends with "N passed, N failed".
+# For example, -Dtests=core,ops picks folders of tests/; meson_options.txt lists the options.
+# TFE_BUILD_DIR moves the build, and TFE_JOBS limits the processes run at once.
+set -euo pipefail
+source "$(dirname "$0")/common.sh"
+
+# shellcheck disable=SC2119 # The tests need no further packages.
+install_test_packages
+if ! { configure "$build_dir" -Ddemo=enabled "$@" && build "$build_dir"; }; then
+  note "The build failed, which counts as one failure."
+  echo "0 passed, 1 failed"
+  exit 1
+fi
+run_tests "$build_dir"
+report_tests "$build_dir"
