@@ -69,8 +69,14 @@ struct GroupSteps {
 };
 
 template <class T>
-Status multiply_groups(const Multiplier<T>& multiplier, const MatrixProduct<T>& first,
-                       std::int64_t groups, GroupSteps steps) {
+Status multiply_groups(const Multiplier<T>& multiplier, MatrixProduct<T> first, std::int64_t groups,
+                       GroupSteps steps) {
+  if (groups > 1 && steps.a == 1 && steps.b == 1 && steps.c == 1) {
+    // Depthwise: neighbouring groups are neighbours in every tensor, so they can share a vector.
+    first.columns = groups;
+    first.a_per_column = true;
+    return multiplier.run(first);
+  }
   return multiplier.run_each(first, groups, [steps](std::int64_t group, MatrixProduct<T>& product) {
     product.a += group * steps.a;
     product.b += group * steps.b;

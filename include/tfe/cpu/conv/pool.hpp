@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "tfe/core/result.hpp"
 #include "tfe/cpu/conv/pool_windows.hpp"
@@ -16,7 +17,7 @@
 namespace tfe::detail {
 
 template <class V, class T>
-[[gnu::always_inline]] inline V channels_at(const T* data) {
+V channels_at(const T* data) {
   V values;
   load_vector(values, data);
   return values;
@@ -24,47 +25,46 @@ template <class V, class T>
 
 /// Which lanes are NaN.
 template <class V>
-[[gnu::always_inline]] inline auto nan_lanes(V values) {
+auto nan_lanes(V values) {
   return values != values;  // NOLINT(misc-redundant-expression)
 }
 
 /// The largest value of a window that has taps, or NaN if it holds one.
 template <class V, class T>
-[[gnu::always_inline]] inline V window_maximum(const T* input, const PoolWindow& window) {
+V window_maximum(const T* input, const PoolWindow& window) {
   V best = channels_at<V>(input + window.input);
-  for (std::int64_t r = 0; r < window.rows; ++r) {
-    for (std::int64_t c = r == 0 ? 1 : 0; c < window.columns; ++c) {
-      const V values = channels_at<V>(input + window.tap(r, c));
-      best = values > best ? values : best;
-      best = nan_lanes(values) ? values : best;
-    }
+  decltype(nan_lanes(best)) any_nan{};
+  window.for_each_tap([&](std::int64_t offset) {
+    const V values = channels_at<V>(input + offset);
+    best = best > values ? best : values;
+    any_nan |= nan_lanes(values);
+  });
+  if constexpr (std::numeric_limits<T>::has_quiet_NaN) {
+    return any_nan ? V{} + std::numeric_limits<T>::quiet_NaN() : best;
+  } else {
+    return best;
   }
-  return best;
 }
 
 /// Calls `visit(offset, chosen)` for each tap, where `chosen` marks the lanes for which this tap is
 /// the window's first maximum or first NaN.
 template <class V, class T, class Visit>
-[[gnu::always_inline]] inline void visit_first_maximum(const T* input, const PoolWindow& window,
-                                                       const Visit& visit) {
+void visit_first_maximum(const T* input, const PoolWindow& window, const Visit& visit) {
   if (window.rows == 0) return;
   const V best = window_maximum<V>(input, window);
   using Mask = decltype(nan_lanes(best));
   Mask found{};
-  for (std::int64_t r = 0; r < window.rows; ++r) {
-    for (std::int64_t c = 0; c < window.columns; ++c) {
-      const V values = channels_at<V>(input + window.tap(r, c));
-      const auto so_far = static_cast<Mask>(found | (values == best) | nan_lanes(values));
-      visit(window.tap(r, c), static_cast<Mask>(so_far ^ found));
-      found = so_far;
-    }
-  }
+  window.for_each_tap([&](std::int64_t offset) {
+    const V values = channels_at<V>(input + offset);
+    const auto so_far = static_cast<Mask>(found | (values == best) | nan_lanes(values));
+    visit(offset, static_cast<Mask>(so_far ^ found));
+    found = so_far;
+  });
 }
 
 /// Adds `values` at `offset` if this thread owns it.
 template <class V, class T>
-[[gnu::always_inline]] inline void add_if_owned(T* data, std::int64_t offset, IndexRange owned,
-                                                V values) {
+void add_if_owned(T* data, std::int64_t offset, IndexRange owned, V values) {
   if (offset < owned.begin || offset >= owned.end) return;
   store_vector(data + offset, static_cast<V>(channels_at<V>(data + offset) + values));
 }
@@ -109,13 +109,9 @@ Status max_pool_backprop_backprop(const Workers& workers, const WindowGeometry& 
 template <class T>
 Status avg_pool(const Workers& workers, const WindowGeometry& pool, const T* input, T* output) {
   return gather_windows<T>(workers, pool, [=]<class V>(V total, const PoolWindow& window) {
-    for (std::int64_t r = 0; r < window.rows; ++r) {
-      V row{};  // Summing by rows keeps the error of a large window small.
-      for (std::int64_t c = 0; c < window.columns; ++c) {
-        row += channels_at<V>(input + window.tap(r, c));
-      }
-      total += row;
-    }
+    V row{};  // Summing by rows keeps the error of a large window small.
+    window.for_each_tap([&](std::int64_t offset) { row += channels_at<V>(input + offset); },
+                        [&] { total += std::exchange(row, V{}); });
     if (window.rows != 0) total /= static_cast<T>(window.rows * window.columns);
     store_vector(output + window.output, total);
   });
@@ -129,11 +125,7 @@ Status avg_pool_backprop(const Workers& workers, const WindowGeometry& pool, con
     if (window.rows == 0) return;
     const V part =
         channels_at<V>(d_output + window.output) / static_cast<T>(window.rows * window.columns);
-    for (std::int64_t r = 0; r < window.rows; ++r) {
-      for (std::int64_t c = 0; c < window.columns; ++c) {
-        add_if_owned(d_input, window.tap(r, c), owned, part);
-      }
-    }
+    window.for_each_tap([&](std::int64_t offset) { add_if_owned(d_input, offset, owned, part); });
   };
   return scatter_windows(workers, pool, d_input, share);
 }

@@ -27,38 +27,62 @@ struct PoolWindow {
   std::int64_t input, output;
   std::int64_t rows, row_step, columns, column_step;
 
-  [[nodiscard]] std::int64_t tap(std::int64_t row, std::int64_t column) const {
-    return input + row * row_step + column * column_step;
+  /// Calls `visit(offset)` for each tap in row-major order, and `end_row()` after each row.
+  template <class Visit, class EndRow>
+  void for_each_tap(const Visit& visit, const EndRow& end_row) const {
+#pragma GCC unroll 2
+    for (std::int64_t r = 0; r < rows; ++r) {
+#pragma GCC unroll 2
+      for (std::int64_t c = 0; c < columns; ++c) visit(input + r * row_step + c * column_step);
+      end_row();
+    }
+  }
+
+  template <class Visit>
+  void for_each_tap(const Visit& visit) const {
+    for_each_tap(visit, [] {});
   }
 };
 
-/// Calls `body(V{}, window)` for outputs `xs` of row `y` of an image, where `V` is a vector of
-/// channels or a single `T`, and `window` starts at those channels.
+/// Calls `body(V{}, window)` on `count` windows, `input_step` apart, where `V` is a vector of
+/// channels or a single `T`, and `window` starts at those channels. A `Side` other than 0 is the
+/// windows' height and width, which unrolls their loops.
+template <class T, std::int64_t Side, class Body>
+[[gnu::flatten, gnu::noinline]] void slide_window(PoolWindow window, std::int64_t count,
+                                                  std::int64_t input_step, std::int64_t channels,
+                                                  const Body body) {
+  constexpr std::int64_t lanes = vector_lanes<T, pool_vector_bytes>;
+  if constexpr (Side != 0) window.rows = window.columns = Side;
+  for (; count > 0; --count, window.input += input_step - channels) {
+    const std::int64_t end = window.output + channels;
+    for (; window.output + lanes <= end; window.input += lanes, window.output += lanes) {
+      body(NativeVector<T, pool_vector_bytes>{}, window);
+    }
+    for (; window.output < end; ++window.input, ++window.output) body(T{}, window);
+  }
+}
+
+/// Calls `body` as above for outputs `xs` of row `y` of an image.
 template <class T, class Body>
 void for_each_window_in_row(const WindowGeometry& pool, std::int64_t image, std::int64_t y,
                             IndexRange xs, const Body& body) {
-  constexpr std::int64_t lanes = vector_lanes<T, pool_vector_bytes>;
-  const auto [batch, rows, columns, channels] = pool;
+  const auto& [batch, rows, columns, channels] = pool;
   const WindowRun down = window_run(rows, y);
+  const std::int64_t input_row = (image * rows.input + down.first_input) * columns.input;
   for (std::int64_t x = xs.begin; x < xs.end;) {
     const WindowRun across = window_run(columns, x);
-    const bool reads = down.taps != 0 && across.taps != 0;
-    const std::int64_t input_row = (image * rows.input + down.first_input) * columns.input;
-    PoolWindow window{.input = 0,
-                      .output = ((image * rows.output + y) * columns.output + x) * channels,
-                      .rows = reads ? down.taps : 0,
-                      .row_step = down.taps > 1 ? rows.dilation * columns.input * channels : 0,
-                      .columns = across.taps,
-                      .column_step = across.taps > 1 ? columns.dilation * channels : 0};
+    const PoolWindow window{
+        .input = (input_row + across.first_input) * channels,
+        .output = ((image * rows.output + y) * columns.output + x) * channels,
+        .rows = across.taps == 0 ? 0 : down.taps,
+        .row_step = down.taps > 1 ? rows.dilation * columns.input * channels : 0,
+        .columns = across.taps,
+        .column_step = across.taps > 1 ? columns.dilation * channels : 0};
     const std::int64_t count = std::min(across.outputs, xs.end - x);
-    for (std::int64_t i = 0; i < count; ++i) {
-      window.input = reads ? (input_row + across.first_input + i * columns.stride) * channels : 0;
-      const std::int64_t end = window.output + channels;
-      for (; window.output + lanes <= end; window.input += lanes, window.output += lanes) {
-        body(NativeVector<T, pool_vector_bytes>{}, window);
-      }
-      for (; window.output < end; ++window.input, ++window.output) body(T{}, window);
-    }
+    const std::int64_t step = count > 1 && window.rows != 0 ? columns.stride * channels : 0;
+    const bool two_by_two = window.rows == 2 && window.columns == 2;
+    (two_by_two ? slide_window<T, 2, Body> : slide_window<T, 0, Body>)(window, count, step,
+                                                                       channels, body);
     x += count;
   }
 }

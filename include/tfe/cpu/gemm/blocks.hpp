@@ -8,15 +8,12 @@
 #include "tfe/core/result.hpp"
 #include "tfe/core/scratch.hpp"
 #include "tfe/cpu/gemm/micro_kernels.hpp"
+#include "tfe/cpu/gemm/pack.hpp"
 #include "tfe/cpu/gemm/product.hpp"
+#include "tfe/cpu/gemm/stacks.hpp"
 #include "tfe/runtime/workers.hpp"
 
 namespace tfe::detail {
-
-/// The rows that meet one panel of B before the next panel: a multiple of every tile's height.
-inline constexpr std::int64_t strip_rows = 48;
-/// The most terms that are summed in a register before they are added to C.
-inline constexpr std::int64_t deepest_block = 640;
 
 constexpr std::int64_t round_up_to(std::int64_t count, std::int64_t unit) {
   return divide_up(count, unit) * unit;
@@ -27,50 +24,76 @@ constexpr std::int64_t even_block(std::int64_t count, std::int64_t limit, std::i
   return count <= limit ? count : round_up_to(divide_up(count, divide_up(count, limit)), unit);
 }
 
-/// Copies or adds `count` elements.
+/// How a product is cut to fit the caches, and which operands are copied first. It follows from the
+/// whole product's shape, because the depth of a block decides how sums are rounded.
+struct BlockPlan {
+  std::int64_t depth_limit, b_elements;
+  bool packs_a, packs_b;
+};
+
 template <class T>
-void deposit(const T* from, T* to, std::int64_t count, bool accumulate) {
-  constexpr std::int64_t lanes = vector_lanes<T, 16>;
-  std::int64_t j = 0;
-  for (NativeVector<T, 16> values, old; j + lanes <= count; j += lanes) {
-    load_vector(values, from + j);
-    if (accumulate) {
-      load_vector(old, to + j);
-      values += old;
-    }
-    store_vector(to + j, values);
+BlockPlan plan_blocks(const MicroKernels<T>& kernels, const MatrixProduct<T>& product) {
+  constexpr std::int64_t element = sizeof(T);
+  const std::int64_t rows = product.rows.size();
+  const std::int64_t width = std::min(kernels.panel_width, product.columns);
+  const bool several_panels = product.columns > kernels.panel_width;
+  const bool b_rows_apart = product.depth.inner.step.other > kernels.panel_width;
+  const bool b_columns_apart = product.b_column_stride != 1;
+  const bool a_transposed = product.rows.inner.step.a == 1 && product.depth.inner.step.a > 1;
+  // The depth at which a panel of B takes 16 KiB, and so stays in the first-level cache.
+  const std::int64_t cached_depth = std::min((16 << 10) / (width * element), deepest_block);
+
+  BlockPlan plan{.depth_limit = deepest_block,
+                 .b_elements = kernels.block_elements,
+                 .packs_a = false,
+                 .packs_b = b_columns_apart || b_rows_apart};
+  if (rows <= 32 && b_rows_apart && !b_columns_apart) {
+    // B is used too little to repay a copy, so it streams by in as many rows as prefetchers track.
+    plan.depth_limit = 32;
+    plan.packs_b = false;
+    return plan;
   }
-  for (; j < count; ++j) to[j] = accumulate ? from[j] + to[j] : from[j];
+  if (several_panels && rows * product.columns <= 2 * kernels.block_elements) {
+    // Shallow blocks revisit C more often, which is cheap while C is in cache.
+    plan.depth_limit = std::max<std::int64_t>(cached_depth, 128);
+    plan.b_elements /= 2;
+  }
+  if (a_transposed) {
+    // Each depth step is on another cache line of A, unless a copy puts them in order.
+    const std::int64_t adjacent = product.rows.inner.count;
+    plan.packs_a = several_panels && (adjacent == rows || adjacent % packed_rows == 0);
+    plan.depth_limit = std::max<std::int64_t>(cached_depth, plan.packs_a ? 128 : 64);
+  }
+  return plan;
 }
 
-/// Computes part of a product on one thread. A block of B stays in the second-level cache, packed
-/// if that pays, while strips of A pass by it.
+/// Computes part of a product on one thread. A block of B stays in the second-level cache while
+/// strips of A pass by it. The part's first row must be a multiple of `packed_rows`.
 template <class T>
 class BlockedProduct {
  public:
-  BlockedProduct(const MicroKernels<T>& kernels, const MatrixProduct<T>& product, IndexRange rows)
-      : kernels_(kernels), product_(product), rows_(rows) {}
+  BlockedProduct(const MicroKernels<T>& kernels, const MatrixProduct<T>& product)
+      : kernels_(kernels), product_(product), plan_(plan_blocks(kernels, product)) {}
 
-  /// Sums over `depth`, in blocks that depend on that range and the whole product's shape alone.
-  Status run(const Workers& workers, IndexRange columns, IndexRange depth) {
-    const std::int64_t block_depth = even_block(depth.size(), depth_limit(), 16);
+  Status run(const Workers& workers, const ProductPart& part) {
+    const auto [rows, columns, depth] = part;
+    const std::int64_t block_depth = even_block(depth.size(), plan_.depth_limit, 16);
     width_ = std::min(kernels_.panel_width, round_up_to(columns.size(), kernels_.lanes));
     const std::int64_t block_columns =
-        even_block(columns.size(), kernels_.block_elements / block_depth, width_);
-    packs_all_ = packing_pays();
-    if (packs_all_ || columns.size() % kernels_.lanes != 0) {
-      const std::int64_t packed = packs_all_ ? round_up_to(block_columns, width_) : width_;
+        even_block(columns.size(), plan_.b_elements / block_depth, width_);
+    if (plan_.packs_a) strip_ = TFE_TRY(Scratch<T>::allocate(strip_rows * block_depth));
+    if (plan_.packs_b || columns.size() % kernels_.lanes != 0) {
+      const std::int64_t packed = plan_.packs_b ? round_up_to(block_columns, width_) : width_;
       panels_ = TFE_TRY(Scratch<T>::allocate(packed * block_depth));
     }
     for (std::int64_t j = columns.begin; j < columns.end; j += block_columns) {
       columns_ = {j, std::min(j + block_columns, columns.end)};
       for (std::int64_t p = depth.begin; p < depth.end; p += block_depth) {
-        depth_count_ = std::min(block_depth, depth.end - p);
-        product_.depth.tabulate(p, depth_count_, depth_.data());
-        pack();
-        for (std::int64_t i = rows_.begin; i < rows_.end; i += strip_rows) {
+        prepare_block({p, std::min(p + block_depth, depth.end)});
+        for (std::int64_t i = rows.begin; i < rows.end; i += strip_rows) {
           if (workers.stop_requested()) return cancelled();
-          multiply_strip(i, product_.accumulate || p != depth.begin);
+          multiply_strip({i, std::min(i + strip_rows, rows.end)},
+                         product_.accumulate || p != depth.begin);
         }
       }
     }
@@ -78,47 +101,54 @@ class BlockedProduct {
   }
 
  private:
-  [[nodiscard]] std::int64_t depth_limit() const { return deepest_block; }
-
-  [[nodiscard]] bool packing_pays() const {
-    if (product_.b_column_stride != 1) return true;
-    return rows_.size() > 32 && product_.depth.inner.step.other > width_;
-  }
+  using DepthTable = std::array<OffsetPair, deepest_block>;
 
   // A last panel that ends inside a vector is always packed, so that no load passes the end of B.
-  void pack() {
+  void prepare_block(IndexRange depth) {
+    depth_count_ = depth.size();
+    product_.depth.tabulate(depth.begin, depth_count_, given_depth_.data());
     const bool ragged = columns_.size() % kernels_.lanes != 0;
     const std::int64_t last_panel = columns_.end - columns_.size() % width_;
-    first_packed_ = packs_all_ ? columns_.begin : ragged ? last_panel : columns_.end;
+    first_packed_ = plan_.packs_b ? columns_.begin : ragged ? last_panel : columns_.end;
+    if (plan_.packs_a && !plan_.packs_b) readdress(packed_a_depth_, false);
     if (first_packed_ == columns_.end) return;
-    if (ragged) {
-      std::fill_n(&panels_[(last_panel - first_packed_) * depth_count_], width_ * depth_count_,
-                  T{});
-    }
+    readdress(packed_b_depth_, true);
     const std::int64_t stride = product_.b_column_stride;
-    (stride == 1
-         ? kernels_.pack_rows
-         : &pack_columns<T>)({product_.b + first_packed_ * stride, depth_.data(), depth_count_,
-                              columns_.end - first_packed_, stride, width_, panels_.data()});
-    const OffsetPair* const from = depth_.data();
-    OffsetPair* const to = packed_depth_.data();
+    (stride == 1 ? kernels_.pack_rows : kernels_.pack_columns)(
+        {product_.b + first_packed_ * stride, given_depth_.data(), depth_count_,
+         columns_.end - first_packed_, stride, width_, panels_.data()});
+  }
+
+  // Writes the block's depth steps as they lie after packing.
+  void readdress(DepthTable& table, bool packed_b) const {
+    const OffsetPair* const from = given_depth_.data();
+    OffsetPair* const to = table.data();
+    const bool packed_a = plan_.packs_a;
     for (std::int64_t p = 0, count = depth_count_, width = width_; p < count; ++p) {
-      to[p] = {from[p].a, p * width};
+      to[p] = {packed_a ? p * packed_rows : from[p].a, packed_b ? p * width : from[p].other};
     }
   }
 
-  void multiply_strip(std::int64_t first_row, bool accumulate) {
-    std::array<OffsetPair, strip_rows> rows;
-    const std::int64_t row_count = std::min(strip_rows, rows_.end - first_row);
-    product_.rows.tabulate(first_row, row_count, rows.data());
+  void multiply_strip(IndexRange strip, bool accumulate) {
+    std::array<OffsetPair, strip_rows> row_table;
+    OffsetPair* const rows = row_table.data();
+    product_.rows.tabulate(strip.begin, strip.size(), rows);
+    if (plan_.packs_a) {
+      kernels_.pack_strip(
+          {product_.a, rows, given_depth_.data(), strip.size(), depth_count_, strip_.data()});
+      for (std::int64_t r = 0; r < strip.size(); ++r) {
+        rows[r].a = (r - r % packed_rows) * depth_count_ + r % packed_rows;
+      }
+    }
+    const DepthTable& unpacked_b_depth = plan_.packs_a ? packed_a_depth_ : given_depth_;
     for (std::int64_t j = columns_.begin; j < columns_.end; j += width_) {
       const bool packed = j >= first_packed_;
-      multiply_panel({.a = product_.a,
+      multiply_panel({.a = plan_.packs_a ? strip_.data() : product_.a,
                       .b = packed ? &panels_[(j - first_packed_) * depth_count_] : product_.b + j,
                       .c = product_.c + j,
-                      .rows = rows.data(),
-                      .depth = packed ? packed_depth_.data() : depth_.data(),
-                      .row_count = row_count,
+                      .rows = rows,
+                      .depth = packed ? packed_b_depth_.data() : unpacked_b_depth.data(),
+                      .row_count = strip.size(),
                       .depth_count = depth_count_,
                       .accumulate = accumulate},
                      std::min(width_, columns_.end - j));
@@ -127,34 +157,30 @@ class BlockedProduct {
 
   void multiply_panel(const TileStack<T>& stack, std::int64_t columns) const {
     const std::int64_t vectors = divide_up(columns, kernels_.lanes);
-    const auto multiply = kernels_.multiply[static_cast<std::size_t>(vectors - 1)];
-    if (columns == vectors * kernels_.lanes) return multiply(stack);
-
+    const StackKernel<T> kernel = kernels_.multiply[static_cast<std::size_t>(vectors - 1)];
+    if (columns == vectors * kernels_.lanes) {
+      kernel(stack);
+      return;
+    }
     // Tiles store whole vectors, so a ragged panel goes through a buffer.
-    alignas(64) std::array<T, strip_rows * widest_tile_bytes / sizeof(T)> buffer;
-    std::array<OffsetPair, strip_rows> buffer_rows;
-    OffsetPair* const rows = buffer_rows.data();
-    for (std::int64_t r = 0; r < stack.row_count; ++r) rows[r] = {stack.rows[r].a, r * width_};
-    multiply({stack.a, stack.b, buffer.data(), rows, stack.depth, stack.row_count,
-              stack.depth_count, false});
+    BufferedStack<T> buffered(stack, width_);
+    const T* const sums = buffered.multiply(kernel, stack.b);
     for (std::int64_t r = 0; r < stack.row_count; ++r) {
-      deposit(buffer.data() + rows[r].other, stack.c + stack.rows[r].other, columns,
-              stack.accumulate);
+      deposit(sums + r * width_, stack.c + stack.rows[r].other, columns, stack.accumulate);
     }
   }
 
   const MicroKernels<T>& kernels_;
   const MatrixProduct<T>& product_;
-  IndexRange rows_;
+  BlockPlan plan_;
   std::int64_t width_ = 0;  // Of a panel.
-  bool packs_all_ = false;
-  Scratch<T> panels_;
+  Scratch<T> strip_, panels_;
 
   // The current block.
   IndexRange columns_{};
   std::int64_t first_packed_ = 0;  // Columns before it are read from B itself.
   std::int64_t depth_count_ = 0;
-  std::array<OffsetPair, deepest_block> depth_, packed_depth_;
+  DepthTable given_depth_, packed_a_depth_, packed_b_depth_;
 };
 
 }  // namespace tfe::detail

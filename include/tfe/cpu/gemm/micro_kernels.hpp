@@ -51,24 +51,40 @@ struct NeonTarget : PortableTarget {
 inline constexpr std::size_t most_tile_vectors = 4;
 inline constexpr std::size_t widest_tile_bytes = 256;
 
+template <class T>
+using StackKernel = void (*)(const TileStack<T>&);
+
+/// A tile one vector wide that multiplies vectors of A and B lane by lane.
+template <class T>
+struct LanewiseKernel {
+  std::int64_t lanes;
+  StackKernel<T> multiply;
+};
+
 /// The loops of one instruction set, behind pointers so that all that drives them exists once.
 template <class T>
 struct MicroKernels {
   std::int64_t lanes, panel_width, block_elements;
-  /// Entry `i` multiplies a stack that is `i + 1` vectors wide.
-  std::array<void (*)(const TileStack<T>&), most_tile_vectors> multiply;
+  std::array<StackKernel<T>, most_tile_vectors> multiply;  ///< Entry `i` is `i + 1` vectors wide.
+  std::array<LanewiseKernel<T>, 3> lanewise;               ///< From full vectors down to one lane.
+  void (*pack_strip)(const StripCopy<T>&);
   void (*pack_rows)(const PanelCopy<T>&);
+  void (*pack_columns)(const PanelCopy<T>&);
 };
 
+template <class T, class Target, class V = NativeVector<T, Target::vector_bytes>>
+inline constexpr LanewiseKernel<T> lanewise_kernel{
+    sizeof(V) / sizeof(T), &Target::template run<MultiplyStack<V, V, 6, 1>, TileStack<T>>};
+
 template <class T, class Target, std::size_t Vectors>
-constexpr auto stack_multiplier() -> void (*)(const TileStack<T>&) {
+constexpr StackKernel<T> stack_multiplier() {
   if constexpr (Vectors > Target::tile_vectors) {
     return nullptr;
   } else {
     // The widest tile fills three quarters of the registers; the others run out of row pointers.
     constexpr std::size_t rows = Vectors == Target::tile_vectors ? 6 : 8;
     using V = NativeVector<T, Target::vector_bytes>;
-    return &Target::template run<MultiplyStack<V, rows, Vectors>, TileStack<T>>;
+    return &Target::template run<MultiplyStack<V, T, rows, Vectors>, TileStack<T>>;
   }
 }
 
@@ -79,7 +95,11 @@ inline constexpr MicroKernels<T> micro_kernels_of{
     .block_elements = Target::block_bytes / sizeof(T),
     .multiply = {stack_multiplier<T, Target, 1>(), stack_multiplier<T, Target, 2>(),
                  stack_multiplier<T, Target, 3>(), stack_multiplier<T, Target, 4>()},
-    .pack_rows = &Target::template run<PackRows<V>, PanelCopy<T>>};
+    .lanewise = {lanewise_kernel<T, Target>, lanewise_kernel<T, PortableTarget>,
+                 lanewise_kernel<T, PortableTarget, T>},
+    .pack_strip = &Target::template run<PackStrip, StripCopy<T>>,
+    .pack_rows = &Target::template run<PackRows<V>, PanelCopy<T>>,
+    .pack_columns = &Target::template run<PackColumns<V>, PanelCopy<T>>};
 
 /// The kernels for a supported `set`. Types other than float and double have only portable ones.
 template <class T>

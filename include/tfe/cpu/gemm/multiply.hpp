@@ -6,6 +6,7 @@
 #include "tfe/core/result.hpp"
 #include "tfe/core/scratch.hpp"
 #include "tfe/cpu/gemm/blocks.hpp"
+#include "tfe/cpu/gemm/lanewise.hpp"
 #include "tfe/cpu/gemm/micro_kernels.hpp"
 #include "tfe/cpu/gemm/product.hpp"
 #include "tfe/runtime/workers.hpp"
@@ -14,6 +15,9 @@ namespace tfe::detail {
 
 /// The vector multiply-adds that repay handing work to another thread: a few microseconds' worth.
 inline constexpr std::int64_t work_per_thread = 1 << 14;
+
+/// The most elements of intermediate results that one product keeps.
+inline constexpr std::int64_t most_partial_sums = 1 << 20;
 
 /// Roughly the vector multiply-adds that a product is worth, loads and stores included.
 constexpr std::int64_t product_work(std::int64_t rows, std::int64_t column_vectors,
@@ -28,7 +32,6 @@ constexpr std::int64_t product_work(std::int64_t rows, std::int64_t column_vecto
 constexpr std::int64_t slice_depth(std::int64_t outputs, std::int64_t depth) {
   constexpr std::int64_t shortest = 2048;
   constexpr std::int64_t most_slices = 128;
-  constexpr std::int64_t most_partial_sums = 1 << 20;
   if (depth < 2 * shortest) return depth;
   const std::int64_t slices =
       std::min(depth / shortest, std::min(most_slices, most_partial_sums / outputs));
@@ -42,7 +45,7 @@ struct TaskSize {
 
 /// Cuts C into about `tasks` pieces, near to square since each reads its own rows and columns.
 inline TaskSize task_size(TaskSize whole, std::int64_t panel_width, std::int64_t tasks) {
-  constexpr std::int64_t row_unit = 24;  // A multiple of every tile's height.
+  constexpr std::int64_t row_unit = 24;  // A multiple of every tile's height, and of `packed_rows`.
   TaskSize size = whole;
   for (std::int64_t row_parts = 1, column_parts = 1; row_parts * column_parts < tasks;) {
     if (size.columns > panel_width && (2 * size.columns >= size.rows || size.rows <= row_unit)) {
@@ -64,23 +67,9 @@ class Multiplier {
       : workers_(workers), kernels_(micro_kernels<T>(set)), threads_(workers.threads()) {}
 
   [[gnu::noinline]] Status run(const MatrixProduct<T>& product) const {
-    const std::int64_t outputs = product.rows.size() * product.columns;
-    const std::int64_t depth = product.depth.size();
-    if (outputs == 0) return {};
-    if (depth == 0) return add_slices(product, nullptr, 0);
-    const std::int64_t slice = slice_depth(outputs, depth);
-    if (slice == depth) return run_slices(product, depth, 1);
-
-    const std::int64_t slices = divide_up(depth, slice);
-    const auto partial_sums = TFE_TRY(Scratch<T>::allocate(slices * outputs));
-    MatrixProduct<T> sliced = product;
-    sliced.c = partial_sums.data();
-    sliced.accumulate = false;
-    sliced.rows.inner.step.other = product.columns;
-    sliced.rows.middle.step.other = product.columns * product.rows.inner.count;
-    sliced.rows.outer.step.other = sliced.rows.middle.step.other * product.rows.middle.count;
-    TFE_TRY(run_slices(sliced, slice, slices));
-    return add_slices(product, partial_sums.data(), slices);
+    if (product.rows.size() == 0 || product.columns == 0) return {};
+    if (product.depth.size() == 0) return add_slices(product, nullptr, 0);
+    return is_better_transposed(product) ? run_transposed(product) : run_upright(product);
   }
 
   /// Runs `count` products of one shape with separate outputs. `place(index, product)` moves a
@@ -116,6 +105,73 @@ class Multiplier {
     return threads_ * std::clamp<std::int64_t>(shares / threads_ / 32, 1, 4);
   }
 
+  [[nodiscard]] bool uses_dots(const MatrixProduct<T>& product) const {
+    return 4 * product.columns <= kernels_.lanes + 3 && !product.a_per_column &&
+           has_adjacent_depth(product, kernels_.lanes);
+  }
+
+  // Whether a plain product has too few columns to fill a vector, or rows few enough for dots.
+  [[nodiscard]] bool is_better_transposed(const MatrixProduct<T>& product) const {
+    const std::int64_t rows = product.rows.inner.count;
+    const std::int64_t lanes = kernels_.lanes;
+    if (rows != product.rows.size() || rows * product.columns > most_partial_sums ||
+        product.a_per_column || product.depth.size() < lanes) {
+      return false;
+    }
+    if (has_adjacent_depth(product, lanes) && 4 * rows <= lanes + 3) return rows < product.columns;
+    const bool packs_quickly = product.rows.inner.step.a == 1 || product.depth.inner.step.a == 1;
+    return product.columns < lanes && rows >= 2 * lanes && packs_quickly && !uses_dots(product);
+  }
+
+  // Computes the transpose of C as that of B times that of A.
+  Status run_transposed(const MatrixProduct<T>& product) const {
+    const std::int64_t rows = product.rows.inner.count;
+    const OffsetPair row_step = product.rows.inner.step;
+    const auto transpose = TFE_TRY(Scratch<T>::allocate(rows * product.columns));
+    const auto swapped = [](StridedLoop loop) {
+      return StridedLoop{loop.count, {loop.step.other, loop.step.a}};
+    };
+    const auto& [outer, middle, inner] = product.depth;
+    TFE_TRY(run_upright({.a = product.b,
+                         .b = product.a,
+                         .c = transpose.data(),
+                         .rows = {.inner = {product.columns, {product.b_column_stride, rows}}},
+                         .depth = {swapped(outer), swapped(middle), swapped(inner)},
+                         .columns = rows,
+                         .b_column_stride = row_step.a}));
+    for (std::int64_t i = 0; i < rows; ++i) {
+      T* const out = product.c + i * row_step.other;
+      for (std::int64_t j = 0; j < product.columns; ++j) {
+        out[j] = product.accumulate ? out[j] + transpose[j * rows + i] : transpose[j * rows + i];
+      }
+    }
+    return {};
+  }
+
+  Status run_upright(const MatrixProduct<T>& product) const {
+    const std::int64_t outputs = product.rows.size() * product.columns;
+    const std::int64_t depth = product.depth.size();
+    const std::int64_t slice = slice_depth(outputs, depth);
+    if (slice == depth) return run_slices(product, depth, 1);
+
+    const std::int64_t slices = divide_up(depth, slice);
+    const auto partial_sums = TFE_TRY(Scratch<T>::allocate(slices * outputs));
+    MatrixProduct<T> sliced = product;
+    sliced.c = partial_sums.data();
+    sliced.accumulate = false;
+    sliced.rows.inner.step.other = product.columns;
+    sliced.rows.middle.step.other = product.columns * product.rows.inner.count;
+    sliced.rows.outer.step.other = sliced.rows.middle.step.other * product.rows.middle.count;
+    TFE_TRY(run_slices(sliced, slice, slices));
+    return add_slices(product, partial_sums.data(), slices);
+  }
+
+  Status run_part(const MatrixProduct<T>& product, const ProductPart& part) const {
+    if (product.a_per_column) return multiply_per_column(workers_, kernels_, product, part);
+    if (uses_dots(product)) return multiply_as_dots(workers_, kernels_, product, part);
+    return BlockedProduct<T>(kernels_, product).run(workers_, part);
+  }
+
   // Slice `s` goes to the `s`th dense matrix from `product.c`.
   Status run_slices(const MatrixProduct<T>& product, std::int64_t slice,
                     std::int64_t slices) const {
@@ -133,9 +189,9 @@ class Multiplier {
         const std::int64_t s = task / down / across;
         MatrixProduct<T> own = product;
         own.c += s * whole.rows * whole.columns;
-        BlockedProduct<T> blocks(kernels_, own, part(task % down, size.rows, whole.rows));
-        TFE_TRY(blocks.run(workers_, part(task / down % across, size.columns, whole.columns),
-                           part(s, slice, product.depth.size())));
+        TFE_TRY(run_part(own, {.rows = part(task % down, size.rows, whole.rows),
+                               .columns = part(task / down % across, size.columns, whole.columns),
+                               .depth = part(s, slice, product.depth.size())}));
       }
       return {};
     };

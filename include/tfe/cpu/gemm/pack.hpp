@@ -1,7 +1,8 @@
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "tfe/cpu/gemm/product.hpp"
 #include "tfe/cpu/gemm/vector.hpp"
@@ -9,7 +10,7 @@
 namespace tfe::detail {
 
 /// A block of B to be copied into panels of `width` columns, each of which holds its depth steps
-/// one after another. Columns past the last are left alone.
+/// one after another. A vector that the last column ends inside is filled up with zeros.
 template <class T>
 struct PanelCopy {
   const T* b;
@@ -17,6 +18,16 @@ struct PanelCopy {
   std::int64_t depth_count, columns, column_stride, width;
   T* panels;
 };
+
+/// Copies fewer than `2 * Count` elements, in pieces of fixed size.
+template <std::int64_t Count, class T>
+[[gnu::always_inline]] inline void copy_few(const T* from, T* to, std::int64_t count) {
+  if constexpr (Count > 0) {
+    const std::int64_t piece = count & Count;
+    if (piece != 0) __builtin_memcpy(to, from, std::size_t{Count} * sizeof(T));
+    copy_few<Count / 2>(from + piece, to + piece, count);
+  }
+}
 
 /// Packs a block whose columns are adjacent.
 template <class V>
@@ -29,81 +40,113 @@ struct PackRows {
       for (std::int64_t first = 0; first < columns; first += width) {
         const T* from = b + depth[p].other + first;
         T* to = panels + first * depth_count + p * width;
-        const std::int64_t count = columns - first < width ? columns - first : width;
-        std::int64_t j = 0;
-        for (V values; j + lanes <= count; j += lanes) {
-          load_vector(values, from + j);
-          store_vector(to + j, values);
+        std::int64_t left = columns - first < width ? columns - first : width;
+        for (V values; left >= lanes; left -= lanes, from += lanes, to += lanes) {
+          load_vector(values, from);
+          store_vector(to, values);
         }
-        for (; j < count; ++j) to[j] = from[j];
+        if (left == 0) continue;
+        store_vector(to, V{});
+        copy_few<lanes / 2>(from, to, left);
       }
     }
   }
 };
 
-/// Transposes a square of one 16-byte vector a side.
-template <class T>
-[[gnu::always_inline]] inline void transpose_square(const T* from, std::int64_t from_stride, T* to,
-                                                    std::int64_t to_stride) {
-  using V = NativeVector<T, 16>;
-  constexpr std::int64_t side = vector_lanes<T, 16>;
-  const auto row = [&](std::int64_t index) {
-    V values;
-    load_vector(values, from + index * from_stride);
-    return values;
-  };
-  if constexpr (side == 4) {
-    const V even_low = __builtin_shufflevector(row(0), row(2), 0, 4, 1, 5);
-    const V even_high = __builtin_shufflevector(row(0), row(2), 2, 6, 3, 7);
-    const V odd_low = __builtin_shufflevector(row(1), row(3), 0, 4, 1, 5);
-    const V odd_high = __builtin_shufflevector(row(1), row(3), 2, 6, 3, 7);
-    store_vector(to, __builtin_shufflevector(even_low, odd_low, 0, 4, 1, 5));
-    store_vector(to + to_stride, __builtin_shufflevector(even_low, odd_low, 2, 6, 3, 7));
-    store_vector(to + 2 * to_stride, __builtin_shufflevector(even_high, odd_high, 0, 4, 1, 5));
-    store_vector(to + 3 * to_stride, __builtin_shufflevector(even_high, odd_high, 2, 6, 3, 7));
-  } else if constexpr (side == 2) {
-    const V upper = row(0);
-    const V lower = row(1);
-    store_vector(to, __builtin_shufflevector(upper, lower, 0, 2));
-    store_vector(to + to_stride, __builtin_shufflevector(upper, lower, 1, 3));
-  } else {
-    *to = row(0);
-  }
-}
+/// The rows of A that are stored side by side when it is packed.
+inline constexpr std::int64_t packed_rows = 8;
 
-inline bool are_adjacent(const OffsetPair* steps, std::int64_t count) {
-  for (std::int64_t i = 1; i < count; ++i) {
-    if (steps[i].other != steps[0].other + i) return false;
-  }
-  return true;
-}
-
-/// Packs a block whose columns lie apart. It is quick where depth steps are adjacent instead.
+/// A strip of A, whose rows are adjacent within each group of `packed_rows`. The copy holds these
+/// groups one after another, so that a tile reads it in order.
 template <class T>
-[[gnu::noinline]] void pack_columns(const PanelCopy<T>& block) {
-  constexpr std::int64_t side = vector_lanes<T, 16>;
-  // So many columns at a time fill a cache line of the panel, yet are few enough to prefetch.
-  constexpr std::int64_t band = 64 / sizeof(T);
-  const auto [b, depth, depth_count, columns, stride, width, panels] = block;
-  for (std::int64_t first = 0, count = 0; first < columns; first += count) {
-    count = std::min(band, std::min(columns - first, width - first % width));
-    T* const panel = panels + (first - first % width) * depth_count + first % width;
-    for (std::int64_t p = 0; p < depth_count; p += side) {
-      const std::int64_t steps = std::min(side, depth_count - p);
-      std::int64_t j = 0;
-      if (steps == side && are_adjacent(depth + p, side)) {
-        const T* from = b + depth[p].other + first * stride;
-        for (; j + side <= count; j += side) {
-          transpose_square(from + j * stride, stride, panel + p * width + j, width);
-        }
+struct StripCopy {
+  const T* a;
+  const OffsetPair* rows;
+  const OffsetPair* depth;
+  std::int64_t row_count, depth_count;
+  T* strip;
+};
+
+struct PackStrip {
+  template <class T>
+  [[gnu::always_inline]] static void run(const StripCopy<T>& copy) {
+    const auto [a, rows, depth, row_count, depth_count, strip] = copy;
+    for (std::int64_t p = 0; p < depth_count; ++p) {
+      const T* const from = a + depth[p].a;
+      T* to = strip + p * packed_rows;
+      std::int64_t r = 0;
+      for (; r + packed_rows <= row_count; r += packed_rows, to += packed_rows * depth_count) {
+        __builtin_memcpy(to, from + rows[r].a, packed_rows * sizeof(T));
       }
-      for (; j < count; ++j) {
-        for (std::int64_t q = p; q < p + steps; ++q) {
-          panel[q * width + j] = b[depth[q].other + (first + j) * stride];
-        }
+      if (r < row_count) copy_few<packed_rows / 2>(from + rows[r].a, to, row_count - r);
+    }
+  }
+};
+
+/// Transposes a square of one vector a side. Interleaving the upper half of the rows with the lower
+/// half rotates each element's index by one bit, so log2(side) rounds swap row and column.
+template <class V, class T, std::size_t... Lane>
+[[gnu::always_inline]] inline void transpose_square(const T* from, std::int64_t from_stride, T* to,
+                                                    std::int64_t to_stride,
+                                                    std::index_sequence<Lane...> /*lanes*/) {
+  constexpr std::size_t side = sizeof...(Lane);
+  V rows[side];  // NOLINT(*-avoid-c-arrays): as in the tile.
+  (load_vector(rows[Lane], from + std::int64_t{Lane} * from_stride), ...);
+  if constexpr (side > 1) {
+#pragma GCC unroll 4
+    for (std::size_t rotated = 1; rotated < side; rotated *= 2) {
+      const V old[side] = {rows[Lane]...};  // NOLINT(*-avoid-c-arrays)
+#pragma GCC unroll 8
+      for (std::size_t r = 0; r < side / 2; ++r) {
+        const V& upper = old[r];
+        const V& lower = old[r + side / 2];
+        rows[2 * r] = __builtin_shufflevector(upper, lower, (Lane / 2 + Lane % 2 * side)...);
+        rows[2 * r + 1] =
+            __builtin_shufflevector(upper, lower, ((side + Lane) / 2 + Lane % 2 * side)...);
       }
     }
   }
+  (store_vector(to + std::int64_t{Lane} * to_stride, rows[Lane]), ...);
 }
+
+/// Packs a block whose columns lie apart. It is quick where depth steps are adjacent instead.
+template <class V>
+struct PackColumns {
+  template <class T>
+  [[gnu::always_inline]] static void run(const PanelCopy<T>& block) {
+    constexpr std::int64_t side = sizeof(V) / sizeof(T);
+    const auto [b, depth, depth_count, columns, stride, width, panels] = block;
+    for (std::int64_t begin = 0, end = 1; begin < depth_count; begin = end++) {
+      while (end < depth_count && depth[end].other == depth[end - 1].other + 1) ++end;
+      for (std::int64_t j = 0; j < columns; j += side) {
+        copy_band(b + depth[begin].other + j * stride, stride,
+                  panels + (j - j % width) * depth_count + begin * width + j % width, width,
+                  columns - j < side ? columns - j : side, end - begin);
+      }
+    }
+  }
+
+ private:
+  // Up to one vector of columns, over adjacent depth steps.
+  template <class T>
+  [[gnu::always_inline]] static void copy_band(const T* from, std::int64_t stride, T* to,
+                                               std::int64_t width, std::int64_t columns,
+                                               std::int64_t steps) {
+    constexpr std::int64_t side = sizeof(V) / sizeof(T);
+    if (columns == side && steps >= side) {
+      for (std::int64_t p = 0; p < steps; p += side) {
+        const std::int64_t at = p + side <= steps ? p : steps - side;  // The last may overlap.
+        transpose_square<V>(from + at, stride, to + at * width, width,
+                            std::make_index_sequence<std::size_t{side}>{});
+      }
+      return;
+    }
+    for (std::int64_t p = 0; p < steps; ++p, ++from, to += width) {
+      store_vector(to, V{});
+#pragma GCC unroll 2
+      for (std::int64_t j = 0; j < columns; ++j) to[j] = from[j * stride];
+    }
+  }
+};
 
 }  // namespace tfe::detail

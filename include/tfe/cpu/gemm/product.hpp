@@ -59,7 +59,8 @@ struct MatrixProduct {
   T* c;
   LoopNest rows, depth;
   std::int64_t columns, b_column_stride;
-  bool accumulate = false;  ///< Adds to C instead of overwriting it.
+  bool accumulate = false;    ///< Adds to C instead of overwriting it.
+  bool a_per_column = false;  ///< Reads `a[r.a + p.a + j]`, as a depthwise convolution does.
 };
 
 /// The indices [begin, end).
@@ -67,6 +68,11 @@ struct IndexRange {
   std::int64_t begin, end;
 
   [[nodiscard]] std::int64_t size() const { return end - begin; }
+};
+
+/// The share of a product that one task computes.
+struct ProductPart {
+  IndexRange rows, columns, depth;
 };
 
 }  // namespace tfe::detail

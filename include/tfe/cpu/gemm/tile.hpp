@@ -23,10 +23,18 @@ struct TileStack {
 /// The height of the tile that takes the rows which taller tiles leave over.
 inline constexpr std::size_t short_tile_rows = 2;
 
+/// Hides how an address was computed, or the compiler recomputes parts of it in the inner loop.
+template <class T>
+[[gnu::always_inline]] inline const T* opaque(const T* address) {
+  __asm__("" : "+r"(address));
+  return address;
+}
+
 /// The micro-kernel: `Rows` by `Vectors` sums held in registers. It computes the rows from `first`
 /// on, and repeats the stack's last row where it has too few. Each sum runs in order of depth, so
-/// an element's value doesn't depend on the shape of the tile that it falls in.
-template <class V, std::size_t Rows, std::size_t Vectors, class T>
+/// an element's value doesn't depend on the shape of the tile that it falls in. `Factor` is what
+/// it reads from A: one element for all lanes, or a vector.
+template <class V, class Factor, std::size_t Rows, std::size_t Vectors, class T>
 [[gnu::always_inline]] inline void multiply_tile(const TileStack<T>& stack, std::int64_t first) {
   constexpr std::size_t lanes = sizeof(V) / sizeof(T);
   // NOLINTBEGIN(*-avoid-c-arrays): std::array here costs compile time, and calls in debug builds.
@@ -39,20 +47,25 @@ template <class V, std::size_t Rows, std::size_t Vectors, class T>
   for (std::size_t r = 0; r < Rows; ++r) {
     const std::int64_t wanted = first + static_cast<std::int64_t>(r);
     const OffsetPair& row = stack.rows[wanted < stack.row_count ? wanted : stack.row_count - 1];
-    a[r] = stack.a + row.a;
+    a[r] = opaque(stack.a + row.a);
     c[r] = stack.c + row.other;
 #pragma GCC unroll 4
-    for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] = V{};
+    for (std::size_t v = 0; v < Vectors; ++v) {
+      sums[r][v] = V{};
+      __builtin_prefetch(c[r] + v * lanes, 1, 2);
+    }
   }
 
   const OffsetPair* step = stack.depth;
   const OffsetPair* const end = step + stack.depth_count;
   do {
+    const T* const b_row = opaque(stack.b + step->other);
 #pragma GCC unroll 4
-    for (std::size_t v = 0; v < Vectors; ++v) load_vector(b[v], stack.b + step->other + v * lanes);
+    for (std::size_t v = 0; v < Vectors; ++v) load_vector(b[v], b_row + v * lanes);
 #pragma GCC unroll 8
     for (std::size_t r = 0; r < Rows; ++r) {
-      const T factor = a[r][step->a];
+      Factor factor;
+      load_vector(factor, a[r] + step->a);
 #pragma GCC unroll 4
       for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] += factor * b[v];
     }
@@ -73,17 +86,17 @@ template <class V, std::size_t Rows, std::size_t Vectors, class T>
 }
 
 /// Covers a stack with tiles of `Rows` rows, and what little remains with short ones.
-template <class V, std::size_t Rows, std::size_t Vectors>
+template <class V, class Factor, std::size_t Rows, std::size_t Vectors>
 struct MultiplyStack {
   template <class T>
   [[gnu::always_inline]] static void run(const TileStack<T>& stack) {
     std::int64_t first = 0;
     for (; stack.row_count - first > 2 * std::int64_t{short_tile_rows};
          first += std::int64_t{Rows}) {
-      multiply_tile<V, Rows, Vectors>(stack, first);
+      multiply_tile<V, Factor, Rows, Vectors>(stack, first);
     }
     for (; first < stack.row_count; first += std::int64_t{short_tile_rows}) {
-      multiply_tile<V, short_tile_rows, Vectors>(stack, first);
+      multiply_tile<V, Factor, short_tile_rows, Vectors>(stack, first);
     }
   }
 };
