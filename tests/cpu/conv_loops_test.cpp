@@ -216,6 +216,8 @@ TEMPLATE_TEST_CASE("convolutions match the naive loop around vector, tile and bl
     check({{2, same_axis(5, 3), same_axis(13, 3, 2), channels}, channels, channels});
   }
   check({{1, same_axis(9, 3), same_axis(8, 3), 75}, 80, 1});
+  check({{2, same_axis(5, 3), same_axis(4, 3), 8}, 70, 1});
+  check({{1, same_axis(4, 3), same_axis(5, 3), 1}, 471, 1});
   check({{3, same_axis(42, 3), same_axis(40, 3), 2}, 4, 2});
   check({{3, same_axis(42, 3), same_axis(40, 3), 5}, 5, 5});
 }

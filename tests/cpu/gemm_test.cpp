@@ -107,6 +107,7 @@ TEMPLATE_TEST_CASE("gemm matches the naive loop across blocks and slices", "[gem
   }
   check_layouts<TestType>(random, {2, 421, block});
   check_layouts<TestType>(random, {35, 277, 500});
+  check_layouts<TestType>(random, {3, 4100, 2});
   check_layouts<TestType>(random, {515, 130, 20});
 }
 
@@ -168,12 +169,14 @@ TEST_CASE("gemm gives the same bits on any threads, and can be cancelled", "[gem
 TEST_CASE("batched_gemm multiplies the operands at each offset", "[gemm]") {
   Random random;
   const Threads threads(3);
-  const auto [size, batch] = GENERATE(table<GemmSize, std::int64_t>({{{3, 5, 4}, 300},
-                                                                     {{70, 90, 80}, 2},
-                                                                     {{6, 1, 40}, 9},
-                                                                     {{1, 6, 40}, 9},
-                                                                     {{2, 2, 0}, 3},
-                                                                     {{2, 2, 2}, 0}}));
+  const auto shape = GENERATE(table<GemmSize, std::int64_t>({{{3, 5, 4}, 300},
+                                                             {{70, 90, 80}, 2},
+                                                             {{6, 1, 40}, 9},
+                                                             {{1, 6, 40}, 9},
+                                                             {{2, 2, 0}, 3},
+                                                             {{2, 2, 2}, 0}}));
+  const GemmSize size = std::get<0>(shape);
+  const std::int64_t batch = std::get<1>(shape);
   const auto operands = whole_operands<float>(random, size, GENERATE(range(0, layouts)), batch);
   std::vector<std::int64_t> a_offsets;
   std::vector<std::int64_t> b_offsets;
@@ -185,7 +188,7 @@ TEST_CASE("batched_gemm multiplies the operands at each offset", "[gemm]") {
     b.data += b_offsets.emplace_back((batch - 1 - i) * size.k * size.n);
     for (const float value : naive_product(size, a, b)) expected.push_back(value);
   }
-  const auto multiply = [&, size = size, batch = batch](float* c) {
+  const auto multiply = [&](float* c) {
     return batched_gemm(threads.workers, size, operands.a(), operands.b(), c, batch,
                         a_offsets.data(), b_offsets.data());
   };

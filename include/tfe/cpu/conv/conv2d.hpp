@@ -68,6 +68,7 @@ struct GroupSteps {
   std::int64_t a, b, c;
 };
 
+/// Runs `first`, which is the first group's product, and those of the other groups.
 template <class T>
 Status multiply_groups(const Multiplier<T>& multiplier, MatrixProduct<T> first, std::int64_t groups,
                        GroupSteps steps) {
@@ -84,6 +85,7 @@ Status multiply_groups(const Multiplier<T>& multiplier, MatrixProduct<T> first, 
   });
 }
 
+/// Convolves NHWC images with `filter`.
 template <class T>
 Status conv2d(const Workers& workers, const ConvGeometry& conv, const T* input, const T* filter,
               T* output, InstructionSet set = best_instruction_set()) {
@@ -104,6 +106,7 @@ Status conv2d(const Workers& workers, const ConvGeometry& conv, const T* input, 
   });
 }
 
+/// The gradient of `conv2d` with respect to its input.
 template <class T>
 Status conv2d_backprop_input(const Workers& workers, const ConvGeometry& conv, const T* filter,
                              const T* d_output, T* d_input,
@@ -137,6 +140,7 @@ Status conv2d_backprop_input(const Workers& workers, const ConvGeometry& conv, c
   return {};
 }
 
+/// The gradient of `conv2d` with respect to its filter.
 template <class T>
 Status conv2d_backprop_filter(const Workers& workers, const ConvGeometry& conv, const T* input,
                               const T* d_output, T* d_filter,

@@ -56,7 +56,12 @@ BlockPlan plan_blocks(const MicroKernels<T>& kernels, const MatrixProduct<T>& pr
   if (several_panels && rows * product.columns <= 2 * kernels.block_elements) {
     // Shallow blocks revisit C more often, which is cheap while C is in cache.
     plan.depth_limit = std::max<std::int64_t>(cached_depth, 128);
-    plan.b_elements /= 2;
+    plan.b_elements /= 4;
+    // Few rows don't repay a copy either, if B's panels are aligned and spread over the cache.
+    const std::int64_t row_bytes = product.depth.inner.step.other * element;
+    const bool aligned =
+        row_bytes % 64 == 0 && reinterpret_cast<std::uintptr_t>(product.b) % 64 == 0;
+    if (rows <= 128 && aligned && row_bytes <= 1024) plan.packs_b = b_columns_apart;
   }
   if (a_transposed) {
     // Each depth step is on another cache line of A, unless a copy puts them in order.
@@ -80,7 +85,7 @@ class BlockedProduct {
     const std::int64_t block_depth = even_block(depth.size(), plan_.depth_limit, 16);
     width_ = std::min(kernels_.panel_width, round_up_to(columns.size(), kernels_.lanes));
     const std::int64_t block_columns =
-        even_block(columns.size(), plan_.b_elements / block_depth, width_);
+        even_block(columns.size(), std::min(plan_.b_elements / block_depth, widest_block), width_);
     if (plan_.packs_a) strip_ = TFE_TRY(Scratch<T>::allocate(strip_rows * block_depth));
     if (plan_.packs_b || columns.size() % kernels_.lanes != 0) {
       const std::int64_t packed = plan_.packs_b ? round_up_to(block_columns, width_) : width_;
@@ -101,6 +106,9 @@ class BlockedProduct {
   }
 
  private:
+  // Keeps the stretch between two polls of the stop signal short where the depth is tiny.
+  static constexpr std::int64_t widest_block = 4096;
+
   using DepthTable = std::array<OffsetPair, deepest_block>;
 
   // A last panel that ends inside a vector is always packed, so that no load passes the end of B.
@@ -109,7 +117,8 @@ class BlockedProduct {
     product_.depth.tabulate(depth.begin, depth_count_, given_depth_.data());
     const bool ragged = columns_.size() % kernels_.lanes != 0;
     const std::int64_t last_panel = columns_.end - columns_.size() % width_;
-    first_packed_ = plan_.packs_b ? columns_.begin : ragged ? last_panel : columns_.end;
+    first_packed_ = ragged ? last_panel : columns_.end;
+    if (plan_.packs_b) first_packed_ = columns_.begin;
     if (plan_.packs_a && !plan_.packs_b) readdress(packed_a_depth_, false);
     if (first_packed_ == columns_.end) return;
     readdress(packed_b_depth_, true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 namespace tfe::detail {
 
@@ -22,11 +23,12 @@ inline bool is_supported(InstructionSet set) {
 }
 
 inline InstructionSet best_instruction_set() {
-  static const InstructionSet best = is_supported(InstructionSet::Avx512) ? InstructionSet::Avx512
-                                     : is_supported(InstructionSet::Avx2) ? InstructionSet::Avx2
-                                     : is_supported(InstructionSet::Neon)
-                                         ? InstructionSet::Neon
-                                         : InstructionSet::Portable;
+  static const InstructionSet best = [] {
+    for (const auto set : {InstructionSet::Avx512, InstructionSet::Avx2, InstructionSet::Neon}) {
+      if (is_supported(set)) return set;
+    }
+    return InstructionSet::Portable;
+  }();
   return best;
 }
 

@@ -9,6 +9,7 @@
 #include "tfe/cpu/gemm/product.hpp"
 #include "tfe/cpu/gemm/stacks.hpp"
 #include "tfe/cpu/gemm/tile.hpp"
+#include "tfe/cpu/gemm/vector.hpp"
 #include "tfe/runtime/workers.hpp"
 
 // Products that would leave most lanes of the broadcasting tile idle. They load vectors of A too.

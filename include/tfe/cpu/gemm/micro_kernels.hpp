@@ -74,7 +74,7 @@ struct MicroKernels {
 
 template <class T, class Target, class V = NativeVector<T, Target::vector_bytes>>
 inline constexpr LanewiseKernel<T> lanewise_kernel{
-    sizeof(V) / sizeof(T), &Target::template run<MultiplyStack<V, V, 6, 1>, TileStack<T>>};
+    lanes_of<V, T>, &Target::template run<MultiplyStack<V, V, 6, 1>, TileStack<T>>};
 
 template <class T, class Target, std::size_t Vectors>
 constexpr StackKernel<T> stack_multiplier() {

@@ -34,7 +34,7 @@ constexpr std::int64_t slice_depth(std::int64_t outputs, std::int64_t depth) {
   constexpr std::int64_t most_slices = 128;
   if (depth < 2 * shortest) return depth;
   const std::int64_t slices =
-      std::min(depth / shortest, std::min(most_slices, most_partial_sums / outputs));
+      std::min({depth / shortest, most_slices, most_partial_sums / outputs});
   return slices < 2 ? depth : round_up_to(divide_up(depth, slices), 16);
 }
 

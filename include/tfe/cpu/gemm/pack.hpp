@@ -34,7 +34,7 @@ template <class V>
 struct PackRows {
   template <class T>
   [[gnu::always_inline]] static void run(const PanelCopy<T>& block) {
-    constexpr std::int64_t lanes = sizeof(V) / sizeof(T);
+    constexpr std::int64_t lanes = lanes_of<V, T>;
     const auto [b, depth, depth_count, columns, column_stride, width, panels] = block;
     for (std::int64_t p = 0; p < depth_count; ++p) {
       for (std::int64_t first = 0; first < columns; first += width) {
@@ -90,12 +90,12 @@ template <class V, class T, std::size_t... Lane>
                                                     std::int64_t to_stride,
                                                     std::index_sequence<Lane...> /*lanes*/) {
   constexpr std::size_t side = sizeof...(Lane);
-  V rows[side];  // NOLINT(*-avoid-c-arrays): as in the tile.
+  V rows[side];
   (load_vector(rows[Lane], from + std::int64_t{Lane} * from_stride), ...);
   if constexpr (side > 1) {
 #pragma GCC unroll 4
     for (std::size_t rotated = 1; rotated < side; rotated *= 2) {
-      const V old[side] = {rows[Lane]...};  // NOLINT(*-avoid-c-arrays)
+      const V old[side] = {rows[Lane]...};
 #pragma GCC unroll 8
       for (std::size_t r = 0; r < side / 2; ++r) {
         const V& upper = old[r];
@@ -114,7 +114,7 @@ template <class V>
 struct PackColumns {
   template <class T>
   [[gnu::always_inline]] static void run(const PanelCopy<T>& block) {
-    constexpr std::int64_t side = sizeof(V) / sizeof(T);
+    constexpr std::int64_t side = lanes_of<V, T>;
     const auto [b, depth, depth_count, columns, stride, width, panels] = block;
     for (std::int64_t begin = 0, end = 1; begin < depth_count; begin = end++) {
       while (end < depth_count && depth[end].other == depth[end - 1].other + 1) ++end;
@@ -132,7 +132,7 @@ struct PackColumns {
   [[gnu::always_inline]] static void copy_band(const T* from, std::int64_t stride, T* to,
                                                std::int64_t width, std::int64_t columns,
                                                std::int64_t steps) {
-    constexpr std::int64_t side = sizeof(V) / sizeof(T);
+    constexpr std::int64_t side = lanes_of<V, T>;
     if (columns == side && steps >= side) {
       for (std::int64_t p = 0; p < steps; p += side) {
         const std::int64_t at = p + side <= steps ? p : steps - side;  // The last may overlap.

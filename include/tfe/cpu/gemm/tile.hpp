@@ -36,13 +36,12 @@ template <class T>
 /// it reads from A: one element for all lanes, or a vector.
 template <class V, class Factor, std::size_t Rows, std::size_t Vectors, class T>
 [[gnu::always_inline]] inline void multiply_tile(const TileStack<T>& stack, std::int64_t first) {
-  constexpr std::size_t lanes = sizeof(V) / sizeof(T);
-  // NOLINTBEGIN(*-avoid-c-arrays): std::array here costs compile time, and calls in debug builds.
+  constexpr std::size_t lanes = lanes_of<V, T>;
+  // Plain arrays, since std::array here costs compile time, and calls in debug builds.
   const T* a[Rows];
   T* c[Rows];
   V sums[Rows][Vectors];
   V b[Vectors];
-  // NOLINTEND(*-avoid-c-arrays)
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) {
     const std::int64_t wanted = first + static_cast<std::int64_t>(r);

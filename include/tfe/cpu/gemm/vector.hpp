@@ -21,8 +21,11 @@ struct VectorOf<T, Bytes> {
 template <class T, std::size_t Bytes>
 using NativeVector = typename VectorOf<T, Bytes>::Type;
 
+template <class V, class T>
+inline constexpr std::int64_t lanes_of = std::int64_t{sizeof(V)} / std::int64_t{sizeof(T)};
+
 template <class T, std::size_t Bytes>
-inline constexpr std::int64_t vector_lanes = sizeof(NativeVector<T, Bytes>) / sizeof(T);
+inline constexpr std::int64_t vector_lanes = lanes_of<NativeVector<T, Bytes>, T>;
 
 // Vectors go by reference, since passing one by value depends on the caller's instruction set.
 
