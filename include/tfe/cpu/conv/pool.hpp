@@ -31,7 +31,7 @@ auto nan_lanes(V values) {
 
 /// The largest value of a window that has taps, or NaN if it holds one.
 template <class V, class T>
-V window_maximum(const T* input, const PoolWindow& window) {
+[[gnu::always_inline]] inline V window_maximum(const T* input, const PoolWindow& window) {
   V best = channels_at<V>(input + window.input);
   decltype(nan_lanes(best)) any_nan{};
   window.for_each_tap([&](std::int64_t offset) {
@@ -49,7 +49,8 @@ V window_maximum(const T* input, const PoolWindow& window) {
 /// Calls `visit(offset, chosen)` for each tap, where `chosen` marks the lanes for which this tap is
 /// the window's first maximum or first NaN.
 template <class V, class T, class Visit>
-void visit_first_maximum(const T* input, const PoolWindow& window, const Visit& visit) {
+[[gnu::always_inline]] inline void visit_first_maximum(const T* input, const PoolWindow& window,
+                                                       const Visit& visit) {
   if (window.rows == 0) return;
   const V best = window_maximum<V>(input, window);
   using Mask = decltype(nan_lanes(best));

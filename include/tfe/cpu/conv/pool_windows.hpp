@@ -29,7 +29,7 @@ struct PoolWindow {
 
   /// Calls `visit(offset)` for each tap in row-major order, and `end_row()` after each row.
   template <class Visit, class EndRow>
-  void for_each_tap(const Visit& visit, const EndRow& end_row) const {
+  [[gnu::always_inline]] void for_each_tap(const Visit& visit, const EndRow& end_row) const {
 #pragma GCC unroll 2
     for (std::int64_t r = 0; r < rows; ++r) {
 #pragma GCC unroll 2
@@ -39,7 +39,7 @@ struct PoolWindow {
   }
 
   template <class Visit>
-  void for_each_tap(const Visit& visit) const {
+  [[gnu::always_inline]] void for_each_tap(const Visit& visit) const {
     for_each_tap(visit, [] {});
   }
 };
@@ -133,9 +133,8 @@ Status scatter_windows(const Workers& workers, const WindowGeometry& pool, T* d_
   const auto run = [&](std::int64_t begin, std::int64_t end) -> Status {
     const IndexRange owned{begin * row_elements, end * row_elements};
     std::fill(d_input + owned.begin, d_input + owned.end, T{});
-    const auto add = [body, owned](auto lanes, const PoolWindow& window) {
-      body(lanes, window, owned);
-    };
+    const auto add = [body, owned](auto lanes, const PoolWindow& window)
+                         __attribute__((flatten)) { body(lanes, window, owned); };
     for (std::int64_t image = begin / height; image * height < end; ++image) {
       const IndexRange ys =
           outputs_reaching(pool.rows, {std::max<std::int64_t>(begin - image * height, 0),

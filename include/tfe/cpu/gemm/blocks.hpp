@@ -61,7 +61,7 @@ BlockPlan plan_blocks(const MicroKernels<T>& kernels, const MatrixProduct<T>& pr
     const std::int64_t row_bytes = product.depth.inner.step.other * element;
     const bool aligned =
         row_bytes % 64 == 0 && reinterpret_cast<std::uintptr_t>(product.b) % 64 == 0;
-    if (rows <= 128 && aligned && row_bytes <= 1024) plan.packs_b = b_columns_apart;
+    if (rows <= 128 && aligned && row_bytes <= 4 * width * element) plan.packs_b = b_columns_apart;
   }
   if (a_transposed) {
     // Each depth step is on another cache line of A, unless a copy puts them in order.

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
+#include "tfe/core/config.hpp"
 #include "tfe/cpu/gemm/product.hpp"
 #include "tfe/cpu/gemm/vector.hpp"
 
@@ -23,11 +25,34 @@ struct TileStack {
 /// The height of the tile that takes the rows which taller tiles leave over.
 inline constexpr std::size_t short_tile_rows = 2;
 
+// Instrumented, the unrolled loops take several times as long to compile.
+#if defined(TFE_DETAIL_ADDRESS_SANITIZER)
+inline constexpr bool unrolls_depth = false;
+#else
+inline constexpr bool unrolls_depth = true;
+#endif
+
 /// Hides how an address was computed, or the compiler recomputes parts of it in the inner loop.
 template <class T>
 [[gnu::always_inline]] inline const T* opaque(const T* address) {
   __asm__("" : "+r"(address));
   return address;
+}
+
+/// Adds the products of one depth step to a tile's sums.
+template <class Factor, class V, std::size_t Rows, std::size_t Vectors, class T>
+[[gnu::always_inline]] inline void add_step(V (&sums)[Rows][Vectors], const T* (&a_rows)[Rows],
+                                            std::int64_t a_offset, const T* b_row) {
+  V b[Vectors];
+#pragma GCC unroll 4
+  for (std::size_t v = 0; v < Vectors; ++v) load_vector(b[v], b_row + v * lanes_of<V, T>);
+#pragma GCC unroll 8
+  for (std::size_t r = 0; r < Rows; ++r) {
+    Factor factor;
+    load_vector(factor, a_rows[r] + a_offset);
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] += factor * b[v];
+  }
 }
 
 /// The micro-kernel: `Rows` by `Vectors` sums held in registers. It computes the rows from `first`
@@ -41,7 +66,6 @@ template <class V, class Factor, std::size_t Rows, std::size_t Vectors, class T>
   const T* a[Rows];
   T* c[Rows];
   V sums[Rows][Vectors];
-  V b[Vectors];
 #pragma GCC unroll 8
   for (std::size_t r = 0; r < Rows; ++r) {
     const std::int64_t wanted = first + static_cast<std::int64_t>(r);
@@ -57,25 +81,23 @@ template <class V, class Factor, std::size_t Rows, std::size_t Vectors, class T>
 
   const OffsetPair* step = stack.depth;
   const OffsetPair* const end = step + stack.depth_count;
-  do {
-    const T* const b_row = opaque(stack.b + step->other);
+  if (step == end) __builtin_unreachable();
+  if constexpr (unrolls_depth && std::is_floating_point_v<Factor> && Rows > short_tile_rows &&
+                Vectors > 1) {
+    // Unrolling costs compile time, so only the tiles that do the bulk of the work get it.
 #pragma GCC unroll 4
-    for (std::size_t v = 0; v < Vectors; ++v) load_vector(b[v], b_row + v * lanes);
-#pragma GCC unroll 8
-    for (std::size_t r = 0; r < Rows; ++r) {
-      Factor factor;
-      load_vector(factor, a[r] + step->a);
-#pragma GCC unroll 4
-      for (std::size_t v = 0; v < Vectors; ++v) sums[r][v] += factor * b[v];
-    }
-  } while (++step != end);
+    for (; step != end; ++step) add_step<Factor>(sums, a, step->a, stack.b + step->other);
+  } else {
+    for (; step != end; ++step) add_step<Factor>(sums, a, step->a, stack.b + step->other);
+  }
 
   // All loads come before any store, so that a repeated row is added only once.
   if (stack.accumulate) {
 #pragma GCC unroll 32
     for (std::size_t i = 0; i < Rows * Vectors; ++i) {
-      load_vector(b[0], c[i / Vectors] + i % Vectors * lanes);
-      sums[i / Vectors][i % Vectors] += b[0];
+      V old;
+      load_vector(old, c[i / Vectors] + i % Vectors * lanes);
+      sums[i / Vectors][i % Vectors] += old;
     }
   }
 #pragma GCC unroll 32
