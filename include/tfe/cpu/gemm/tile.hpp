@@ -82,6 +82,7 @@ template <class V, class Factor, std::size_t Rows, std::size_t Vectors, class T>
   const OffsetPair* step = stack.depth;
   const OffsetPair* const end = step + stack.depth_count;
   if (step == end) __builtin_unreachable();
+  // NOLINTNEXTLINE(bugprone-branch-clone): the pragma differs.
   if constexpr (unrolls_depth && std::is_floating_point_v<Factor> && Rows > short_tile_rows &&
                 Vectors > 1) {
     // Unrolling costs compile time, so only the tiles that do the bulk of the work get it.
