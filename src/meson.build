@@ -1,4 +1,18 @@
 kernel_sources = files(
+  'activation.cpp',
+  'arithmetic.cpp',
+  'cast.cpp',
+  'compare.cpp',
+  'conv.cpp',
+  'division.cpp',
+  'exponential.cpp',
+  'fill.cpp',
+  'matmul.cpp',
+  'movement.cpp',
+  'pool.cpp',
+  'reduce.cpp',
+  'softmax.cpp',
+  'update.cpp',
 )
 
 # Built only when something links it.

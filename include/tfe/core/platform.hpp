@@ -5,6 +5,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
+#if defined(__APPLE__)
+#include <sys/random.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -13,6 +16,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <limits>
 #include <optional>
 #include <string>
@@ -97,6 +101,18 @@ inline std::uint32_t fork_generation() {
       pthread_atfork(nullptr, nullptr, [] { forks_seen.fetch_add(1, std::memory_order_relaxed); });
 #endif
   return forks_seen.load(std::memory_order_relaxed);
+}
+
+/// A seed that differs from call to call and from process to process.
+inline std::uint64_t fresh_seed() {
+  static std::atomic<std::uint64_t> calls = 0;
+  std::uint64_t seed = 0;
+#if !defined(_WIN32)
+  if (getentropy(&seed, sizeof seed) == 0) return seed;
+#endif
+  seed =
+      static_cast<std::uint64_t>(std::time(nullptr)) << 32 ^ static_cast<std::uint64_t>(getpid());
+  return seed * 0x9e3779b97f4a7c15 + calls.fetch_add(1);
 }
 
 using NativeThread = pthread_t;

@@ -63,8 +63,8 @@ inline constexpr bool is_result<Result<T>> = true;
 template <class... Args>
 struct LocatedFormat {
   template <class Text>
-  consteval LocatedFormat(const Text& format, Location where = Location::current())
-      : text(format), location(where) {
+  consteval LocatedFormat(const Text& format, Location caller = Location::current())
+      : text(format), location(caller) {
     [[maybe_unused]] const fmt::format_string<const Args&...> checked(format);
   }
   std::string_view text;

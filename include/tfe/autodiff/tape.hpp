@@ -1,0 +1,191 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "tfe/autodiff/gradients.hpp"
+#include "tfe/ops/arithmetic.hpp"
+
+namespace tfe {
+
+struct TapeOptions {
+  /// Lets the tape answer any number of times. A plain one frees what it saved as it answers.
+  bool persistent = false;
+  /// Watches every variable that is read. Without it, only those passed to `watch`.
+  bool watch_variables = true;
+};
+
+/// A target's starting gradient. It converts from any tensor, or a `Result` of one.
+class Seed {
+ public:
+  template <TensorLike X>
+  Seed(const X& x, Location caller = Location::current()) {
+    const auto handle = detail::handle_of(x, detail::gradient_op, caller);
+    tensor_ = handle ? Result<AnyTensor>(handle->erased()) : Failure(handle.error());
+  }
+
+ private:
+  friend class GradientTape;
+  Result<AnyTensor> tensor_;
+};
+
+struct GradientOptions {
+  /// One per target, of its dtype and shape. Left out, they are ones.
+  std::vector<Seed> seeds{};
+  Unconnected unconnected = Unconnected::Fail;
+};
+
+namespace detail {
+
+template <class X>
+inline constexpr bool is_variable = false;
+template <class T, class Device>
+inline constexpr bool is_variable<Variable<T, Device>> = true;
+template <class X>
+inline constexpr bool is_variable<Result<X>> = is_variable<X>;
+
+/// What a tape knows a source by: the tensor, or the variable's resource.
+template <TensorLike X>
+Result<AnyTensor> source_of(const X& x, Location caller) {
+  if constexpr (!is_variable<X>) {
+    return TFE_TRY(handle_of(x, gradient_op, caller)).erased();
+  } else if constexpr (is_result<X>) {
+    return source_of(TFE_TRY(x), caller);
+  } else {
+    return tensor_of(Operand(x.resource(), false), gradient_op, caller);
+  }
+}
+
+template <class X>
+concept TupleLike = requires { std::tuple_size<X>::value; } && !TensorRange<X>;
+
+/// A tensor, or a range or tuple of them.
+template <class X>
+concept TensorGroup = TensorLike<X> || TensorRange<X> || TupleLike<X>;
+
+/// Calls `visit` on each tensor of a group, until one fails.
+template <class Group, class Visit>
+Status for_each_tensor(const Group& group, const Visit& visit) {
+  if constexpr (TensorLike<Group>) {
+    return visit(group);
+  } else if constexpr (TensorRange<Group>) {
+    for (const auto& tensor : group) TFE_TRY(visit(tensor));
+    return {};
+  } else {
+    Status status;
+    std::apply(
+        [&](const auto&... each) {
+          static_cast<void>(((status = for_each_tensor(each, visit)) && ...));
+        },
+        group);
+    return status;
+  }
+}
+
+/// Takes tensors from `next` on, typed and grouped like `group`.
+template <class Group>
+auto regroup(const Group& group, AnyTensor*& next) {
+  if constexpr (TensorLike<Group>) {
+    return HandleOf<Group>(Unchecked{}, std::move(*next++));
+  } else if constexpr (TensorRange<Group>) {
+    std::vector<HandleOf<ItemOf<Group>>> list;
+    for (const auto& tensor : group) list.push_back(regroup(tensor, next));
+    return list;
+  } else {
+    // Braces evaluate in order.
+    return std::apply(
+        [&](const auto&... each) {
+          return std::tuple<decltype(regroup(each, next))...>{regroup(each, next)...};
+        },
+        group);
+  }
+}
+
+template <class Group>
+using GradientsOf = decltype(regroup(std::declval<const Group&>(), std::declval<AnyTensor*&>()));
+
+template <class T, class Device>
+Status accumulate_seed(AnyTensor& sum, AnyTensor seed) {
+  if constexpr (dtypes::inexact.contains(dtype_of<T>)) {
+    return accumulate(sum, TensorHandle<T, InRule<Device>>(Unchecked{}, std::move(seed)));
+  } else {
+    return {};
+  }
+}
+
+}  // namespace detail
+
+/// Records the ops that run on this thread while it lives, for reverse-mode gradients. An op is
+/// recorded if an input is watched, and then its outputs are watched too. Only floating-point and
+/// complex tensors can be. Tapes nest: an outer one records an inner one's backward pass, which
+/// gives higher orders. Use and destroy a tape on the thread that made it.
+class GradientTape {
+ public:
+  explicit GradientTape(const TapeOptions& options = {})
+      : recorder_(options.watch_variables), persistent_(options.persistent) {}
+
+  /// Watches a tensor or variable, or a range or tuple of them, from now on. A failed `Result` is
+  /// passed over here, and reported when its gradient is asked for.
+  template <detail::TensorGroup Sources>
+  void watch(const Sources& sources) {
+    static_cast<void>(detail::for_each_tensor(sources, [&](const auto& source) {
+      if (const Result<AnyTensor> found = detail::source_of(source, {})) recorder_.watch(*found);
+      return Status();
+    }));
+  }
+
+  /// The gradient of the sum of the `targets`' elements with respect to `sources`. Each of the two
+  /// is a tensor or variable, or a range or tuple of them; the `Result` holds a handle, a vector
+  /// or a tuple to match the sources. A plain tape answers once, and then records no more.
+  template <detail::TensorGroup Targets, detail::TensorGroup Sources>
+  Result<detail::GradientsOf<Sources>> gradient(const Targets& targets, const Sources& sources,
+                                                const GradientOptions& options = {},
+                                                Location caller = Location::current()) {
+    detail::GradientRequest request{{}, {}, {}, options.unconnected};
+    TFE_TRY(detail::for_each_tensor(targets, [&]<class X>(const X& target) -> Status {
+      AnyTensor tensor = TFE_TRY(detail::handle_of(target, detail::gradient_op, caller)).erased();
+      request.targets.push_back(
+          {std::move(tensor), &detail::accumulate_seed<detail::ElementOf<X>, detail::DeviceOf<X>>});
+      return {};
+    }));
+    TFE_TRY(detail::for_each_tensor(sources, [&](const auto& source) -> Status {
+      request.sources.push_back(TFE_TRY(detail::source_of(source, caller)));
+      return {};
+    }));
+    std::vector<AnyTensor> gradients = TFE_TRY(answer(request, options, caller));
+    AnyTensor* next = gradients.data();
+    return detail::regroup(sources, next);
+  }
+
+  /// The same for a braced list of sources of one type: `tape.gradient(loss, {w, b})`.
+  template <detail::TensorGroup Targets, TensorLike Source>
+  auto gradient(const Targets& targets, std::initializer_list<Source> sources,
+                const GradientOptions& options = {}, Location caller = Location::current()) {
+    return gradient<Targets, std::initializer_list<Source>>(targets, sources, options, caller);
+  }
+
+  /// Suspends recording until the returned guard ends.
+  [[nodiscard]] auto pause() { return detail::Interceptor::Pause(recorder_); }
+
+  /// Forgets all that was watched and recorded, so that the tape is as new.
+  void reset() { recorder_.restart(); }
+
+ private:
+  Result<std::vector<AnyTensor>> answer(detail::GradientRequest& request,
+                                        const GradientOptions& options, Location caller) {
+    for (const Seed& seed : options.seeds) request.seeds.push_back(TFE_TRY(seed.tensor_));
+    Result<std::vector<AnyTensor>> gradients =
+        detail::compute_gradients(recorder_, persistent_, request);
+    if (gradients || !gradients.error().op().empty()) return gradients;
+    return detail::attribute(gradients.error(), detail::gradient_op, caller);
+  }
+
+  detail::Recorder recorder_;
+  bool persistent_;
+};
+
+}  // namespace tfe

@@ -1,0 +1,70 @@
+#pragma once
+
+// The ways to make a tensor header.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "tfe/core/any_tensor.hpp"
+
+namespace tfe::detail {
+
+TFE_DETAIL_COLD inline Failure allocation_failure(DType dtype, const Shape& shape) {
+  if (const Status possible = check_requested(shape); !possible) return Failure(possible.error());
+  const double bytes =
+      static_cast<double>(shape.num_elements()) * static_cast<double>(size_of(dtype));
+  return fail(Code::ResourceExhausted, "can't allocate {:.0f} bytes for {} elements in shape {}",
+              bytes, dtype, shape);
+}
+
+/// An uninitialised tensor in host memory, header and elements in one block.
+[[gnu::noinline]] inline Result<AnyTensor> allocate_on_host(DType dtype, const Shape& shape,
+                                                            Anchor* device) {
+  const std::int64_t count = shape.num_elements();
+  // Past this, the bytes of the widest dtype would overflow.
+  constexpr auto most_elements = static_cast<std::int64_t>(SIZE_MAX / 32);
+  void* block = nullptr;
+  if (count >= 0 && count <= most_elements && shape.rank() <= Shape::max_rank) [[likely]] {
+    block = block_pool.allocate(TensorData::block_offset +
+                                static_cast<std::size_t>(count) * size_of(dtype));
+  }
+  if (block == nullptr) [[unlikely]]
+    return allocation_failure(dtype, shape);
+  auto* tensor = new (block) TensorData(dtype, shape, device, Storage::Inline);
+  tensor->count = count;
+  tensor->data = static_cast<std::byte*>(block) + TensorData::block_offset;
+  return adopt(tensor);
+}
+
+/// A header whose elements, if it has any, are at `data`. The payload is destroyed on failure too.
+[[gnu::noinline]] inline Result<AnyTensor> make_header(DType dtype, const Shape& shape,
+                                                       Anchor* device, Storage storage,
+                                                       std::unique_ptr<Payload> payload,
+                                                       void* data = nullptr) {
+  void* block = block_pool.allocate(TensorData::block_offset);
+  if (block == nullptr) return fail(Code::ResourceExhausted, "no memory for a tensor handle");
+  auto* tensor = new (block) TensorData(dtype, shape, device, storage);
+  tensor->count = shape.num_elements();
+  tensor->data = data;
+  tensor->payload = std::move(payload);
+  return adopt(tensor);
+}
+
+/// A new tensor on `device` over the buffer of `source`, starting `offset` elements in.
+[[gnu::noinline]] inline Result<AnyTensor> share_buffer(const AnyTensor& source, const Shape& shape,
+                                                        Anchor* device, std::int64_t offset = 0) {
+  TensorData& from = *data_of(source);
+  void* start =
+      static_cast<std::byte*>(from.data) + static_cast<std::size_t>(offset) * size_of(from.dtype);
+  Result<AnyTensor> view = make_header(from.dtype, shape, device, Storage::Shared, nullptr, start);
+  if (view) {
+    data_of(*view)->base = from.base != nullptr ? from.base : &from;
+    data_of(*view)->base->retain();
+  }
+  return view;
+}
+
+}  // namespace tfe::detail

@@ -1,0 +1,39 @@
+// Sets aside the macros with which Windows, X11 and Qt take ordinary names, until
+// restore_macros.inc. The headers directly in tfe/ put the pair around what they gather.
+
+#pragma push_macro("min")
+#undef min
+#pragma push_macro("max")
+#undef max
+#pragma push_macro("small")
+#undef small
+#pragma push_macro("near")
+#undef near
+#pragma push_macro("far")
+#undef far
+#pragma push_macro("Status")
+#undef Status
+#pragma push_macro("Success")
+#undef Success
+#pragma push_macro("Bool")
+#undef Bool
+#pragma push_macro("None")
+#undef None
+#pragma push_macro("True")
+#undef True
+#pragma push_macro("False")
+#undef False
+#pragma push_macro("Complex")
+#undef Complex
+#pragma push_macro("Unsorted")
+#undef Unsorted
+#pragma push_macro("Always")
+#undef Always
+#pragma push_macro("slots")
+#undef slots
+#pragma push_macro("signals")
+#undef signals
+#pragma push_macro("emit")
+#undef emit
+#pragma push_macro("foreach")
+#undef foreach

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "tfe/core/any_tensor.hpp"
+
+namespace tfe {
+
+/// A family of kernels, named by a tag type with `static constexpr std::string_view name`.
+template <class Device>
+concept DeviceType = requires {
+  { Device::name } -> std::convertible_to<std::string_view>;
+};
+
+/// The host processor's kernels.
+struct Cpu {
+  static constexpr std::string_view name = "CPU";
+};
+
+template <Element T, DeviceType Device = Cpu>
+class TensorHandle;
+
+namespace detail {
+
+/// Marks the tensors inside a gradient rule, where a missing kernel is an error value and not a
+/// compile error.
+template <class Device>
+struct InRule {
+  static constexpr std::string_view name = Device::name;
+};
+
+template <class Device>
+struct KernelFamily {
+  using type = Device;
+};
+template <class Device>
+struct KernelFamily<InRule<Device>> : KernelFamily<Device> {};
+
+/// Says that the caller has checked the dtype and device.
+struct Unchecked {};
+
+template <class T, class Device, bool NumbersOnly>
+struct Located;
+
+/// Unary minus. As a friend of a base it is no template, so its only operand can convert to one
+/// that records the caller's line.
+template <class T, class Device>
+struct Negatable {
+  friend Result<TensorHandle<T, Device>> operator-(Located<T, Device, false>&& x) {
+    return negate(x);
+  }
+};
+
+}  // namespace detail
+
+/// An `AnyTensor` whose dtype and kernel family are part of its type. Which device of that family
+/// holds it is a run-time value. The members are those of `AnyTensor`.
+template <Element T, DeviceType Device>
+class TensorHandle : detail::Negatable<T, Device> {
+ public:
+  using value_type = T;
+  using device_type = Device;
+
+  TensorHandle() = default;
+  TensorHandle(detail::Unchecked /*tag*/, AnyTensor tensor) noexcept : tensor_(std::move(tensor)) {}
+
+  /// The same tensor without its static type. `tfe::as` is the way back.
+  [[nodiscard]] const AnyTensor& erased() const& { return tensor_; }
+  [[nodiscard]] AnyTensor erased() && { return std::move(tensor_); }
+  operator const AnyTensor&() const { return tensor_; }
+
+  [[nodiscard]] bool is_null() const { return tensor_.is_null(); }
+  [[nodiscard]] static constexpr DType dtype() { return dtype_of<T>; }
+  [[nodiscard]] const Shape& shape() const { return tensor_.shape(); }
+  [[nodiscard]] int rank() const { return tensor_.rank(); }
+  [[nodiscard]] std::int64_t size() const { return tensor_.size(); }
+  [[nodiscard]] Result<std::int64_t> dim(std::int64_t axis,
+                                         Location caller = Location::current()) const {
+    return tensor_.dim(axis, caller);
+  }
+  [[nodiscard]] std::string_view device_name() const { return tensor_.device_name(); }
+
+ private:
+  AnyTensor tensor_;
+};
+
+namespace detail {
+
+template <class T, class Device>
+Result<TensorHandle<T, Device>> assume(Result<AnyTensor> tensor) {
+  return TensorHandle<T, Device>(Unchecked{}, TFE_TRY(std::move(tensor)));
+}
+
+[[gnu::noinline]] inline Status check_type(const AnyTensor& tensor, DType dtype,
+                                           std::string_view device_type) {
+  if (tensor.is_null()) return null_handle();
+  if (tensor.dtype() != dtype) {
+    return invalid_argument("expected {} elements, got {}", dtype, tensor.dtype());
+  }
+  const Anchor* device = data_of(tensor)->device.get();
+  if (device != nullptr && device->type() != device_type) {
+    return invalid_argument("expected a tensor on a {} device, got one on {}", device_type,
+                            device->name());
+  }
+  return {};
+}
+
+}  // namespace detail
+
+/// Gives a tensor its static type back, or fails if its dtype or kernel family is another. It
+/// converts nothing; see `cast` and `copy_to` for that.
+template <Element T, DeviceType Device = Cpu>
+Result<TensorHandle<T, Device>> as(Result<AnyTensor> tensor,
+                                   Location caller = Location::current()) {
+  if (tensor) {
+    TFE_TRY(
+        detail::attributed(detail::check_type(*tensor, dtype_of<T>, Device::name), "as", caller));
+  }
+  return detail::assume<T, Device>(std::move(tensor));
+}
+
+}  // namespace tfe

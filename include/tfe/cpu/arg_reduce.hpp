@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "tfe/cpu/strided.hpp"
+#include "tfe/math/functors.hpp"
+#include "tfe/ops/arg_reduce.hpp"
+
+namespace tfe {
+namespace detail {
+
+template <class Beats, class T>
+struct ArgReduceKernel {
+  static Status run(KernelContext& context, const ArgReduction::Attrs& attrs, View<const T> x,
+                    AnyView y) {
+    if (y.size() == 0) return {};
+    const int axis = from_front(attrs.dimension, x.rank());
+    const std::int64_t length = x.shape()[axis];
+    const std::int64_t inner = x.shape().num_elements(axis + 1, x.rank());
+    const std::int64_t strips = divide_up(inner, strip);
+    const auto search = [&](std::int64_t begin, std::int64_t end) -> Status {
+      std::array<std::int64_t, strip> positions;
+      for (std::int64_t task = begin; task < end; ++task) {
+        const std::int64_t slab = task / strips;
+        const std::int64_t column = task % strips * strip;
+        const std::int64_t width = std::min(strip, inner - column);
+        const T* columns = x.data() + slab * length * inner + column;
+        TFE_TRY(inner == 1 ? find<true>(context, columns, length, 1, 1, positions.data())
+                           : find<false>(context, columns, length, inner, width, positions.data()));
+        for (std::int64_t i = 0; i < width; ++i) {
+          store(y, slab * inner + column + i, positions[static_cast<std::size_t>(i)]);
+        }
+      }
+      return {};
+    };
+    return context.parallel_for(y.size() / inner * strips,
+                                items_per_chunk(length * std::min(strip, inner)), search);
+  }
+
+ private:
+  static constexpr std::int64_t strip = 64;
+
+  template <bool OneColumn>
+  static Status find(const KernelContext& context, const T* x, std::int64_t length,
+                     std::int64_t stride, std::int64_t width, std::int64_t* positions) {
+    std::array<Computed<T>, OneColumn ? 1 : strip> best;
+    const std::size_t columns = OneColumn ? 1 : static_cast<std::size_t>(width);
+    std::copy_n(x, columns, best.begin());
+    std::fill_n(positions, columns, 0);
+    for (std::int64_t row = 1; row < length; ++row) {
+      if (row % 16384 == 0) TFE_TRY(context.check_stop());
+      for (std::size_t column = 0; column < columns; ++column) {
+        const Computed<T> value = (x + row * stride)[column];
+        if (Beats::apply(value, best[column]) ||
+            (math::is_nan(value) && !math::is_nan(best[column]))) {
+          best[column] = value;
+          positions[column] = row;
+        }
+      }
+    }
+    return {};
+  }
+
+  static void store(AnyView y, std::int64_t index, std::int64_t position) {
+    if (y.dtype() == DType::Int64) {
+      y.as<std::int64_t>()[index] = position;
+    } else {
+      y.as<std::int32_t>()[index] = static_cast<std::int32_t>(position);
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class T>
+struct Kernel<ops::ArgMax, Cpu, T> : detail::ArgReduceKernel<detail::fn::Greater, T> {};
+template <class T>
+struct Kernel<ops::ArgMin, Cpu, T> : detail::ArgReduceKernel<detail::fn::Less, T> {};
+
+}  // namespace tfe

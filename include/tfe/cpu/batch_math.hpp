@@ -1,0 +1,97 @@
+#pragma once
+
+// `tfe::math` on xsimd batches.
+
+#include <cstddef>
+#include <type_traits>
+
+#include "tfe/cpu/simd.hpp"
+#include "tfe/math/functions.hpp"
+
+namespace tfe::detail {
+
+/// The scalar function on each lane.
+template <class Function, class T, class... Rest>
+[[gnu::noinline]] xsimd::batch<T> lane_by_lane(xsimd::batch<T> first, Rest... rest) {
+  auto lanes = Simd<T>::spill(first);
+  [&](const auto&... others) {
+    for (std::size_t i = 0; i < lanes.size(); ++i)
+      lanes[i] = Function::scalar(lanes[i], others[i]...);
+  }(Simd<T>::spill(rest)...);
+  return Simd<T>::load(lanes.data());
+}
+
+// A function with no overload here runs lane by lane. `pow` is one: xsimd's loses digits in
+// proportion to the logarithm of its result.
+auto vectorized(fn::Abs /*function*/, auto x) { return xsimd::abs(x); }
+auto vectorized(fn::Expm1 /*function*/, auto x) { return xsimd::expm1(x); }
+auto vectorized(fn::Log /*function*/, auto x) { return xsimd::log(x); }
+auto vectorized(fn::Log1p /*function*/, auto x) { return xsimd::log1p(x); }
+auto vectorized(fn::Sqrt /*function*/, auto x) { return xsimd::sqrt(x); }
+auto vectorized(fn::Sin /*function*/, auto x) { return xsimd::sin(x); }
+auto vectorized(fn::Cos /*function*/, auto x) { return xsimd::cos(x); }
+auto vectorized(fn::Erf /*function*/, auto x) { return xsimd::erf(x); }
+auto vectorized(fn::Floor /*function*/, auto x) { return xsimd::floor(x); }
+auto vectorized(fn::Sigmoid /*function*/, auto x) { return fn::Sigmoid::scalar(x); }
+
+template <class T>
+[[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Exp /*function*/, xsimd::batch<T> x) {
+  using Batch = xsimd::batch<T>;
+  const Batch y = xsimd::exp(x);
+  // xsimd gives infinity a little before the true result overflows.
+  constexpr T doubtful = std::is_same_v<T, float> ? 88 : 709;
+  const auto near_overflow = x > Batch(doubtful) && x < Batch(doubtful + 1);
+  if (xsimd::none(near_overflow)) [[likely]]
+    return y;
+  return xsimd::select(near_overflow, lane_by_lane<fn::Exp>(x), y);
+}
+
+template <class T>
+[[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Tanh /*function*/, xsimd::batch<T> x) {
+  using Batch = xsimd::batch<T>;
+  if constexpr (std::is_same_v<T, double>) {
+    return xsimd::tanh(x);
+  } else {
+    // x P(x²) / Q(x²), a minimax fit on [0, 9.02], past which tanh rounds to 1. It is within
+    // 4e-7 of the true value, relatively, and several times as fast as xsimd's.
+    const Batch square = x * x;
+    const auto polynomial = [square](T c1, T c2, T c3, T c4) {
+      const Batch high = xsimd::fma(xsimd::fma(Batch(c4), square, Batch(c3)), square, Batch(c2));
+      return xsimd::fma(xsimd::fma(high, square, Batch(c1)), square, Batch(1));
+    };
+    const Batch size = xsimd::abs(x);
+    const Batch ratio = size *
+                        polynomial(0.133826867F, 0.0034974576F, 2.06358218e-5F, 1.33842901e-8F) /
+                        polynomial(0.467160076F, 0.0258843601F, 3.28851718e-4F, 7.79024901e-7F);
+    return xsimd::select(size > Batch(9.02F) || ratio > Batch(1), Batch(1), ratio) | (x ^ size);
+  }
+}
+
+template <class T>
+struct Carrier<xsimd::batch<T>> {
+  using Batch = xsimd::batch<T>;
+  static constexpr int level = 2;
+
+  static Batch promote(auto number) { return Batch(static_cast<T>(number)); }
+
+  template <class Function, class... Rest>
+  [[gnu::always_inline]] static Batch apply(Batch x, Rest... rest) {
+    if constexpr (requires { vectorized(Function{}, x, rest...); }) {
+      return vectorized(Function{}, x, rest...);
+    } else {
+      return lane_by_lane<Function>(x, rest...);
+    }
+  }
+
+  static Batch select(xsimd::batch_bool<T> condition, Batch if_true, Batch if_false) {
+    return xsimd::select(condition, if_true, if_false);
+  }
+  static Batch select(bool condition, Batch if_true, Batch if_false) {
+    return condition ? if_true : if_false;
+  }
+};
+
+template <class T>
+struct ChosenBy<xsimd::batch_bool<T>> : std::type_identity<xsimd::batch<T>> {};
+
+}  // namespace tfe::detail

@@ -1,0 +1,157 @@
+#pragma once
+
+// Cuts an elementwise op into runs over which each input is either contiguous or one value. This
+// exists once; only the loop over a run is compiled per op.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "tfe/core/scratch.hpp"
+#include "tfe/cpu/convert.hpp"
+#include "tfe/cpu/strided.hpp"
+#include "tfe/ops/elementwise.hpp"
+
+namespace tfe::detail {
+
+struct RunInput {
+  const void* data;
+  /// Whether `data` is one element that stands for the whole run.
+  bool repeats;
+};
+
+/// Returns false if it met integers that the op refuses.
+using RunLoop = bool (*)(const void* attrs, const RunInput* inputs, void* output,
+                         std::int64_t count);
+
+/// An input or the output of a broadcast loop.
+struct LoopTensor {
+  const TensorData* tensor;
+  WalkCopy gather;
+  /// Set for 16-bit floats: to float for an input, from float for the output.
+  RunConverter convert;
+
+  [[nodiscard]] std::byte* at(std::int64_t offset) const {
+    return static_cast<std::byte*>(tensor->data) + offset * element_size();
+  }
+  [[nodiscard]] std::int64_t element_size() const {
+    return static_cast<std::int64_t>(size_of(tensor->dtype));
+  }
+};
+
+/// Elements in a run that goes through working memory; a few of these fit in the L1 cache.
+inline constexpr std::int64_t staged_run = 1024;
+
+/// One thread's reader of one input.
+class RunReader {
+ public:
+  Status open(const LoopTensor& input, const Walk& walk, std::int64_t count) {
+    input_ = &input;
+    walk_ = &walk;
+    const std::int64_t length = walk.sizes.back();
+    gathers_ = walk.depth() > 1 && length < shortest_direct_run;
+    if (!gathers_ && input.convert == nullptr) return {};
+    memory_ = TFE_TRY(Scratch<std::byte>::allocate(gathered_bytes + staged_run * 4));
+    // A short row that repeats, such as a bias, is laid out once and read at any phase.
+    periodic_ = gathers_ && walk.depth() == 2 && walk.strides[0] == 0;
+    if (periodic_) {
+      input.gather(walk, 0, std::min(std::min(count, staged_run) + length, walk.sizes[0] * length),
+                   input.at(0), memory_.data());
+    }
+    return {};
+  }
+
+  /// The longest run that it can serve from `position`.
+  [[nodiscard]] std::int64_t reach(std::int64_t position) const {
+    if (gathers_) return staged_run;
+    const std::int64_t length = walk_->sizes.back();
+    const std::int64_t left = length - (position < length ? position : position % length);
+    return input_->convert != nullptr ? std::min(left, staged_run) : left;
+  }
+
+  [[nodiscard]] RunInput read(std::int64_t position, std::int64_t count) const {
+    RunInput run = {memory_.data(), false};
+    if (periodic_) {
+      run.data = memory_.data() + position % walk_->sizes.back() * input_->element_size();
+    } else if (gathers_) {
+      input_->gather(*walk_, position, count, input_->at(0), memory_.data());
+    } else {
+      run = {input_->at(walk_->offset_of(position)), walk_->strides.back() == 0};
+    }
+    if (input_->convert == nullptr) return run;
+    input_->convert(run.data, memory_.data() + gathered_bytes, run.repeats ? 1 : count);
+    return {memory_.data() + gathered_bytes, run.repeats};
+  }
+
+ private:
+  static constexpr std::int64_t shortest_direct_run = 256;
+  static constexpr std::int64_t gathered_bytes = (staged_run + shortest_direct_run) * 16;
+
+  const LoopTensor* input_ = nullptr;
+  const Walk* walk_ = nullptr;
+  Scratch<std::byte> memory_;
+  bool gathers_ = false;
+  bool periodic_ = false;
+};
+
+struct BroadcastLoop {
+  RunLoop loop;
+  const void* attrs;
+  std::span<const LoopTensor> inputs;
+  LoopTensor output;
+  /// The message for when `loop` returns false.
+  std::string_view integer_rule;
+
+  [[gnu::noinline]] Status run(const Workers& workers) const {
+    const std::int64_t count = output.tensor->count;
+    std::array<RunInput, most_elementwise_inputs> runs;
+    bool one_run = count <= light_grain && output.convert == nullptr;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const TensorData& input = *inputs[i].tensor;
+      runs[i] = {input.data, input.count != count};
+      one_run &= (input.count == count || input.count == 1) && inputs[i].convert == nullptr;
+    }
+    if (!one_run) return run_in_chunks(workers);
+    return loop(attrs, runs.data(), output.tensor->data, count) ? Status() : refusal();
+  }
+
+ private:
+  [[nodiscard]] TFE_DETAIL_COLD Status refusal() const {
+    return invalid_argument("{}", integer_rule);
+  }
+
+  [[gnu::noinline]] Status run_in_chunks(const Workers& workers) const {
+    SmallVector<Walk, 2> walks;
+    for (const LoopTensor& input : inputs) {
+      walks.emplace_back(broadcast_walk(input.tensor->shape, output.tensor->shape));
+    }
+    return workers.parallel_for(
+        output.tensor->count, light_grain,
+        [&](std::int64_t begin, std::int64_t end) { return run_chunk(walks.data(), begin, end); });
+  }
+
+  Status run_chunk(const Walk* walks, std::int64_t begin, std::int64_t end) const {
+    std::array<RunReader, most_elementwise_inputs> readers;
+    std::array<RunInput, most_elementwise_inputs> runs;
+    std::array<float, staged_run> wide_output;
+    const bool narrows = output.convert != nullptr;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      TFE_TRY(readers[i].open(inputs[i], walks[i], end - begin));
+    }
+    for (std::int64_t count = 0; begin < end; begin += count) {
+      count = narrows ? std::min(end - begin, staged_run) : end - begin;
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        count = std::min(count, readers[i].reach(begin));
+      for (std::size_t i = 0; i < inputs.size(); ++i) runs[i] = readers[i].read(begin, count);
+      void* target = output.at(begin);
+      if (!loop(attrs, runs.data(), narrows ? wide_output.data() : target, count)) return refusal();
+      if (narrows) output.convert(wide_output.data(), target, count);
+    }
+    return {};
+  }
+};
+
+}  // namespace tfe::detail

@@ -1,0 +1,149 @@
+#pragma once
+
+// The CPU kernel of every elementwise op, built in or the user's.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "tfe/cpu/batch_math.hpp"
+#include "tfe/cpu/broadcast_loop.hpp"
+#include "tfe/ops/elementwise.hpp"
+
+namespace tfe {
+namespace detail {
+
+/// Steps through a run's input `Width` elements at a time. One that repeats steps by nothing over
+/// copies of its value, so a single loop serves every pattern of broadcasting.
+template <class T, std::size_t Width>
+class RunCursor {
+ public:
+  RunCursor(RunInput input, std::array<T, Width>& copies)
+      : at_(static_cast<const T*>(input.data)), step_(input.repeats ? 0 : Width) {
+    if (!input.repeats) return;
+    copies.fill(*at_);
+    at_ = copies.data();
+  }
+
+  const T* next() { return std::exchange(at_, at_ + step_); }
+
+ private:
+  const T* at_;
+  std::size_t step_;
+};
+
+template <class Def, class Out, class Inputs, class = std::make_index_sequence<Inputs::size>>
+struct RunLoops;
+
+/// `Out` and `In` are the types that `apply` computes in.
+template <class Def, class Out, class... In, std::size_t... I>
+struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
+  using Attrs = typename Def::Attrs;
+
+  static constexpr RunLoop best() {
+    if constexpr (std::is_floating_point_v<Out> && (std::is_same_v<In, Out> && ...)) {
+      if constexpr (AppliesTo<Def, xsimd::batch<In>...>) {
+        return &with_batches;
+      } else {
+        return &with_scalars;
+      }
+    } else {
+      return &with_scalars;
+    }
+  }
+
+  [[gnu::flatten]] static bool with_batches(const void* erased, const RunInput* inputs,
+                                            void* output, std::int64_t count) {
+    using S = Simd<Out>;
+    using Pack = typename S::Pack;
+    const Attrs& attrs = *static_cast<const Attrs*>(erased);
+    std::array<std::array<Out, Pack::size>, sizeof...(In)> copies;
+    std::array cursors = {RunCursor<Out, Pack::size>(inputs[I], copies[I])...};
+    auto* out = static_cast<Out*>(output);
+    for (; count >= S::lanes; count -= S::lanes, out += S::lanes) {
+      S::store(out, promote<Pack>(evaluate<Def>(attrs, S::load(cursors[I].next())...)));
+    }
+    if (count > 0) {
+      // The tail is a padded batch, so that it gives the same bits.
+      const auto tail = [count](const Out* at) { return S::load_first(at, count, Pack(*at)); };
+      S::store_first(out, count, promote<Pack>(evaluate<Def>(attrs, tail(cursors[I].next())...)));
+    }
+    return true;
+  }
+
+  static bool with_scalars(const void* erased, const RunInput* inputs, void* output,
+                           std::int64_t count) {
+    const Attrs& attrs = *static_cast<const Attrs*>(erased);
+    std::tuple<std::array<In, width>...> copies;
+    std::tuple cursors = {RunCursor<In, width>(inputs[I], std::get<I>(copies))...};
+    auto* out = static_cast<Out*>(output);
+    constexpr auto step = static_cast<std::int64_t>(width);
+    for (; count >= step; count -= step, out += step) {
+      // A fixed length and a private result let the compiler vectorise it.
+      std::array<Out, width> results;
+      if (!some_scalars(attrs, results.data(), step, std::get<I>(cursors).next()...)) return false;
+      std::memcpy(out, results.data(), sizeof results);
+    }
+    return some_scalars(attrs, out, count, std::get<I>(cursors).next()...);
+  }
+
+ private:
+  static constexpr std::size_t width = 16;
+
+  [[gnu::always_inline]] static bool some_scalars(const Attrs& attrs, Out* out, std::int64_t count,
+                                                  const In*... in) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      if constexpr (is_integer<Out> && requires { Def::integer_rule; }) {
+        if (!Def::accepts(in[i]...)) return false;
+      }
+      out[i] = promote<Out>(evaluate<Def>(attrs, in[i]...));
+    }
+    return true;
+  }
+};
+
+template <class T>
+LoopTensor loop_tensor(View<T> view) {
+  using Stored = std::remove_const_t<T>;
+  LoopTensor tensor = {data_of(view.tensor()), &copy_walk<sizeof(T), false>, nullptr};
+  if constexpr (is_short_float<Stored>) {
+    tensor.convert = std::is_const_v<T> ? &convert_run<Stored, float> : &convert_run<float, Stored>;
+  }
+  return tensor;
+}
+
+template <class Def, class Out, class... In>
+Status run_elementwise(const Workers& workers, const typename Def::Attrs& attrs, View<Out> output,
+                       View<const In>... inputs) {
+  if (output.size() == 0) return {};
+  const std::array<LoopTensor, sizeof...(In)> tensors = {loop_tensor(inputs)...};
+  constexpr RunLoop loop = RunLoops<Def, Computed<Out>, TypeList<Computed<In>...>>::best();
+  std::string_view rule;
+  if constexpr (requires { Def::integer_rule; }) rule = Def::integer_rule;
+  return BroadcastLoop{loop, &attrs, tensors, loop_tensor(output), rule}.run(workers);
+}
+
+template <class Def, class T, class Inputs = typename OpTraits<Def, T>::Inputs,
+          class Outputs = typename OpTraits<Def, T>::Outputs>
+struct ElementwiseKernel;
+
+template <class Def, class T, class... In, class Out>
+struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
+  static Status run(KernelContext& context, const typename Def::Attrs& attrs,
+                    View<const ElementOfKind<In, T>>... inputs,
+                    View<ElementOfKind<Out, T>> output) {
+    return run_elementwise<Def>(context, attrs, output, inputs...);
+  }
+};
+
+}  // namespace detail
+
+template <std::derived_from<Elementwise> Def, class T>
+struct Kernel<Def, Cpu, T> : detail::ElementwiseKernel<Def, T> {};
+
+}  // namespace tfe

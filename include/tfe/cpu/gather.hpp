@@ -1,0 +1,136 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "tfe/cpu/check_indices.hpp"
+#include "tfe/cpu/convert.hpp"
+#include "tfe/cpu/simd.hpp"
+#include "tfe/cpu/strided.hpp"
+#include "tfe/ops/gather.hpp"
+
+namespace tfe {
+namespace detail {
+
+/// The source is [tables, entries, width], and each table yields `picks` entries.
+struct GatherLayout {
+  GatherLayout(const GatherOptions& options, const Shape& source, const Shape& indices) {
+    const int axis = from_front(options.axis, source.rank());
+    const int batch_axes = from_front(options.batch_dims, indices.rank());
+    tables = source.num_elements(0, axis);
+    tables_per_batch = source.num_elements(batch_axes, axis);
+    entries = source[axis];
+    width = source.num_elements(axis + 1, source.rank());
+    picks = indices.num_elements(batch_axes, indices.rank());
+  }
+
+  /// Where a table's indices start.
+  [[nodiscard]] std::int64_t first_index(std::int64_t table) const {
+    return table / tables_per_batch * picks;
+  }
+
+  std::int64_t tables, tables_per_batch, entries, width, picks;
+};
+
+template <std::size_t Size>
+Status gather_entries(const Workers& workers, const GatherLayout& layout, IndexView indices,
+                      const void* source, void* target) {
+  const std::int64_t bytes = layout.width * std::int64_t{Size};
+  return workers.parallel_for(layout.tables * layout.picks, items_per_chunk(layout.width),
+                              [&](std::int64_t row, std::int64_t end) {
+                                while (row < end) {
+                                  const std::int64_t table = row / layout.picks;
+                                  const auto* entries = static_cast<const std::byte*>(source) +
+                                                        table * layout.entries * bytes;
+                                  const std::int64_t shift =
+                                      layout.first_index(table) - table * layout.picks;
+                                  for (; row < std::min(end, (table + 1) * layout.picks); ++row) {
+                                    std::byte* to = static_cast<std::byte*>(target) + row * bytes;
+                                    const std::byte* from = entries + indices[row + shift] * bytes;
+                                    if (layout.width == 1) {
+                                      std::memcpy(to, from, Size);
+                                    } else {
+                                      std::memcpy(to, from, static_cast<std::size_t>(bytes));
+                                    }
+                                  }
+                                }
+                              });
+}
+
+/// Threads own tables and strips of columns, never indices, so each sum has one order.
+template <class T>
+Status add_gathered(const KernelContext& context, const GatherLayout& layout, IndexView indices,
+                    const T* dy, T* dx) {
+  constexpr std::int64_t strip = 256;
+  const std::int64_t strips = divide_up(layout.width, strip);
+  const auto add_strip = [&](std::int64_t table, std::int64_t first) -> Status {
+    const std::int64_t count = std::min(strip, layout.width - first);
+    const std::int64_t first_index = layout.first_index(table);
+    for (std::int64_t pick = 0; pick < layout.picks; ++pick) {
+      if (pick % 4096 == 4095) TFE_TRY(context.check_stop());
+      T* to = dx + (table * layout.entries + indices[first_index + pick]) * layout.width + first;
+      const T* from = dy + (table * layout.picks + pick) * layout.width + first;
+      for_each_pack<T>(0, count, [&](auto load, auto store) { store(to, load(to) + load(from)); });
+    }
+    return {};
+  };
+  return context.parallel_for(layout.tables * strips,
+                              items_per_chunk(layout.picks * std::min(strip, layout.width)),
+                              [&](std::int64_t begin, std::int64_t end) -> Status {
+                                for (std::int64_t task = begin; task < end; ++task) {
+                                  TFE_TRY(add_strip(task / strips, task % strips * strip));
+                                }
+                                return {};
+                              });
+}
+
+}  // namespace detail
+
+template <class T>
+struct Kernel<ops::GatherV2, Cpu, T> {
+  static Status run(KernelContext& context, const GatherOptions& attrs, View<const T> x,
+                    IndexView indices, View<T> y) {
+    const detail::GatherLayout layout(attrs, x.shape(), indices.shape());
+    TFE_TRY(detail::check_indices(context, indices, layout.entries, "index"));
+    if (y.size() == 0) return {};
+    return detail::gather_entries<sizeof(T)>(context, layout, indices, x.data(), y.data());
+  }
+};
+
+template <class T>
+struct Kernel<detail::GatherGrad, Cpu, T> {
+  static Status run(KernelContext& context, const detail::GatherGrad::Attrs& attrs,
+                    View<const T> dy, IndexView indices, View<T> dx) {
+    using Wide = detail::Computed<T>;
+    const detail::GatherLayout layout(attrs.gather, attrs.source, indices.shape());
+    // Lent indices may have changed since the forward pass checked them.
+    TFE_TRY(detail::check_indices(context, indices, layout.entries, "index"));
+    const auto compute = [&](const Wide* from, Wide* to) -> Status {
+      TFE_TRY(detail::fill_elements(context, to, dx.size(), Wide(0)));
+      return dy.size() == 0 ? Status() : detail::add_gathered(context, layout, indices, from, to);
+    };
+    return detail::compute_in<Wide>(context, compute, dy, dx);
+  }
+};
+
+template <class T>
+struct Kernel<ops::OneHot, Cpu, T> {
+  static Status run(KernelContext& context, const ops::OneHot::Attrs& attrs, IndexView indices,
+                    View<const T> on, View<const T> off, View<T> y) {
+    TFE_TRY(detail::fill_elements(context, y.data(), y.size(), off[0]));
+    const std::int64_t inner =
+        y.shape().num_elements(detail::from_front(attrs.axis, y.rank()) + 1, y.rank());
+    return context.parallel_for(
+        indices.size(), detail::light_grain, [&](std::int64_t begin, std::int64_t end) {
+          for (std::int64_t i = begin; i < end; ++i) {
+            const std::int64_t hot = indices[i];
+            if (hot >= 0 && hot < attrs.depth)
+              y[(i / inner * attrs.depth + hot) * inner + i % inner] = on[0];
+          }
+        });
+  }
+};
+
+}  // namespace tfe

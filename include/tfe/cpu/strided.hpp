@@ -1,0 +1,152 @@
+#pragma once
+
+// Copies between a dense array and a strided walk over another, keyed by element size.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "tfe/core/shape.hpp"
+#include "tfe/runtime/workers.hpp"
+
+namespace tfe::detail {
+
+/// Elements in a chunk of work that is bound by memory: tens of microseconds.
+inline constexpr std::int64_t light_grain = 1 << 15;
+
+/// How many items of `size` elements make a chunk of about `elements`.
+constexpr std::int64_t items_per_chunk(std::int64_t size, std::int64_t elements = light_grain) {
+  return std::max<std::int64_t>(elements / std::max<std::int64_t>(size, 1), 1);
+}
+
+/// Nested loops, outermost first, with strides in elements. There is always at least one.
+struct Walk {
+  Ints sizes = {1};
+  Ints strides = {0};
+
+  /// Adds an innermost loop, merged into the last one where they step as one.
+  [[gnu::noinline]] void nest(std::int64_t size, std::int64_t stride) {
+    if (size == 1) return;
+    if (sizes.back() == 1 || strides.back() == size * stride) {
+      sizes.back() *= size;
+      strides.back() = stride;
+    } else {
+      sizes.push_back(size);
+      strides.push_back(stride);
+    }
+  }
+
+  [[nodiscard]] int depth() const { return static_cast<int>(sizes.size()); }
+  [[nodiscard]] bool is_dense() const { return depth() == 1 && (strides[0] == 1 || sizes[0] == 1); }
+
+  /// Where step `position` of the walk lands.
+  [[nodiscard]] std::int64_t offset_of(std::int64_t position) const {
+    std::int64_t offset = 0;
+    for (int loop = depth() - 1; loop > 0; --loop) {
+      offset += position % sizes[loop] * strides[loop];
+      position /= sizes[loop];
+    }
+    return offset + position * strides[0];
+  }
+};
+
+/// Visits `source` as if it were broadcast to `target`.
+[[gnu::noinline]] inline Walk broadcast_walk(const Shape& source, const Shape& target) {
+  Walk walk;
+  const int extra_axes = target.rank() - source.rank();
+  for (int axis = -extra_axes; axis < source.rank(); ++axis) {
+    const bool repeats = axis < 0 || source[axis] == 1;
+    walk.nest(target[axis + extra_axes],
+              repeats ? 0 : source.num_elements(axis + 1, source.rank()));
+  }
+  return walk;
+}
+
+/// Visits a box of `sizes` at the start of an array of shape `whole`.
+inline Walk box_walk(const Shape& sizes, const Shape& whole) {
+  Walk walk;
+  for (int axis = 0; axis < whole.rank(); ++axis) {
+    walk.nest(sizes[axis], whole.num_elements(axis + 1, whole.rank()));
+  }
+  return walk;
+}
+
+template <std::size_t Size>
+void copy_run(std::byte* to, std::int64_t to_stride, const std::byte* from,
+              std::int64_t from_stride, std::int64_t count) {
+  constexpr auto size = static_cast<std::int64_t>(Size);
+  if (to_stride == 1 && from_stride == 1) {
+    std::memcpy(to, from, static_cast<std::size_t>(count) * Size);
+    return;
+  }
+  std::int64_t i = 0;
+  if (constexpr std::int64_t line = 64 / size;
+      to_stride == 1 && from_stride == 0 && count >= line) {
+    std::array<std::byte, 64> pattern;
+    for (std::size_t at = 0; at < pattern.size(); at += Size) std::memcpy(&pattern[at], from, Size);
+    for (; i + line <= count; i += line) std::memcpy(to + i * size, pattern.data(), pattern.size());
+  }
+  for (; i < count; ++i)
+    std::memcpy(to + i * to_stride * size, from + i * from_stride * size, Size);
+}
+
+/// Copies steps [begin, begin + count) of a walk to or from the start of a dense array.
+using WalkCopy = void (*)(const Walk& walk, std::int64_t begin, std::int64_t count,
+                          const std::byte* from, std::byte* to);
+
+template <std::size_t Size, bool WalksTarget>
+void copy_walk(const Walk& walk, std::int64_t begin, std::int64_t count, const std::byte* from,
+               std::byte* to) {
+  constexpr auto size = static_cast<std::int64_t>(Size);
+  const std::int64_t length = walk.sizes.back();
+  const std::int64_t stride = walk.strides.back();
+  const std::int64_t rows = walk.depth() > 1 ? walk.sizes[walk.depth() - 2] : 1;
+  const std::int64_t row_stride = walk.depth() > 1 ? walk.strides[walk.depth() - 2] : 0;
+  for (std::int64_t done = 0; done < count;) {
+    // Dividing is slow, so it is done once for the two innermost loops.
+    std::int64_t column = (begin + done) % length;
+    std::int64_t row_start = walk.offset_of(begin + done - column);
+    for (std::int64_t row = (begin + done) / length % rows; row < rows && done < count; ++row) {
+      const std::int64_t run = std::min(length - column, count - done);
+      const std::int64_t offset = (row_start + column * stride) * size;
+      if constexpr (WalksTarget) {
+        copy_run<Size>(to + offset, stride, from + done * size, 1, run);
+      } else {
+        copy_run<Size>(to + done * size, 1, from + offset, stride, run);
+      }
+      done += run;
+      row_start += row_stride;
+      column = 0;
+    }
+  }
+}
+
+/// Fills `count` dense elements from a walk over `from`.
+template <std::size_t Size>
+Status gather_walk(const Workers& workers, const Walk& walk, std::int64_t count, const void* from,
+                   void* to) {
+  return workers.parallel_for(count, light_grain, [&](std::int64_t begin, std::int64_t end) {
+    copy_walk<Size, false>(walk, begin, end - begin, static_cast<const std::byte*>(from),
+                           static_cast<std::byte*>(to) + begin * std::int64_t{Size});
+  });
+}
+
+/// Writes `count` dense elements along a walk over `to`.
+template <std::size_t Size>
+Status scatter_walk(const Workers& workers, const Walk& walk, std::int64_t count, const void* from,
+                    void* to) {
+  return workers.parallel_for(count, light_grain, [&](std::int64_t begin, std::int64_t end) {
+    copy_walk<Size, true>(walk, begin, end - begin,
+                          static_cast<const std::byte*>(from) + begin * std::int64_t{Size},
+                          static_cast<std::byte*>(to));
+  });
+}
+
+template <class T>
+Status fill_elements(const Workers& workers, T* to, std::int64_t count, T value) {
+  return gather_walk<sizeof(T)>(workers, {{count}, {0}}, count, &value, to);
+}
+
+}  // namespace tfe::detail

@@ -1,0 +1,162 @@
+#pragma once
+
+// Two-dimensional convolution. It and its two backward ops are each other's gradients.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "tfe/ops/window_attrs.hpp"
+#include "tfe/runtime/invoke.hpp"
+
+namespace tfe {
+
+struct Conv2DOptions {
+  HeightWidth strides = 1;
+  Padding padding = Padding::Valid;
+  /// Top, bottom, left and right, for `Padding::Explicit`.
+  std::array<std::int64_t, 4> explicit_paddings{};
+  HeightWidth dilations = 1;
+  DataFormat data_format = DataFormat::NHWC;
+};
+
+namespace ops {
+
+struct Conv2D {
+  static constexpr std::string_view name = "Conv2D";
+  static constexpr DTypeSet dtypes = dtypes::floating | DTypeSet{DType::Int32};
+  /// The lists have an entry, or a pair, for each of the four axes.
+  struct Attrs {
+    Ints strides = {1, 1, 1, 1};
+    Padding padding = Padding::Valid;
+    Ints explicit_paddings{};
+    DataFormat data_format = DataFormat::NHWC;
+    Ints dilations = {1, 1, 1, 1};
+    void describe(auto& fields) {
+      fields.attribute("strides", strides);
+      fields.attribute("explicit_paddings", explicit_paddings);
+      fields.attribute("dilations", dilations);
+      detail::describe_layout(fields, padding, data_format);
+    }
+  };
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& filter);
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op);
+};
+
+/// (filter, dy): the gradient for the input.
+struct Conv2DBackpropInput {
+  static constexpr std::string_view name = "Conv2DBackpropInput";
+  static constexpr DTypeSet dtypes = Conv2D::dtypes;
+  struct Attrs {
+    Conv2D::Attrs conv{};
+    Shape input_sizes{};
+    void describe(auto& fields) {
+      fields.host_input(0, "input_sizes", input_sizes);
+      conv.describe(fields);
+    }
+  };
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& filter, const Shape& dy) {
+    TFE_TRY(detail::check_requested(attrs.input_sizes));
+    TFE_TRY(detail::check_matches(dy, Conv2D::shape(attrs.conv, attrs.input_sizes, filter), "dy"));
+    return attrs.input_sizes;
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op);
+};
+
+/// (input, dy): the gradient for the filter.
+struct Conv2DBackpropFilter {
+  static constexpr std::string_view name = "Conv2DBackpropFilter";
+  static constexpr DTypeSet dtypes = dtypes::floating;
+  struct Attrs {
+    Conv2D::Attrs conv{};
+    Shape filter_sizes{};
+    void describe(auto& fields) {
+      fields.host_input(1, "filter_sizes", filter_sizes);
+      conv.describe(fields);
+    }
+  };
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& dy) {
+    TFE_TRY(detail::check_requested(attrs.filter_sizes));
+    TFE_TRY(detail::check_matches(dy, Conv2D::shape(attrs.conv, input, attrs.filter_sizes), "dy"));
+    return attrs.filter_sizes;
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    if (op.wrt() == 1) return detail::invoke<Conv2D>(attrs.conv, {}, op.input(0), op.dy());
+    return detail::invoke<Conv2DBackpropInput>({attrs.conv, op.shape()}, {}, op.dy(), op.input(1));
+  }
+};
+
+template <class Tensor>
+Result<Tensor> Conv2D::gradient(const Attrs& attrs, Backward<Tensor>& op) {
+  if (op.wrt() == 0) {
+    return detail::invoke<Conv2DBackpropInput>({attrs, op.shape()}, {}, op.input(1), op.dy());
+  }
+  return detail::invoke<Conv2DBackpropFilter>({attrs, op.shape()}, {}, op.input(0), op.dy());
+}
+
+template <class Tensor>
+Result<Tensor> Conv2DBackpropInput::gradient(const Attrs& attrs, Backward<Tensor>& op) {
+  if (op.wrt() == 1) return detail::invoke<Conv2D>(attrs.conv, {}, op.dy(), op.input(0));
+  return detail::invoke<Conv2DBackpropFilter>({attrs.conv, op.shape()}, {}, op.dy(), op.input(1));
+}
+
+}  // namespace ops
+
+namespace detail {
+
+inline Result<ConvGeometry> conv_geometry(const ops::Conv2D::Attrs& attrs, const Shape& input,
+                                          const Shape& filter_shape) {
+  const Shape filter = TFE_TRY(with_rank(filter_shape, 4, "the filter"));
+  const WindowGeometry window = TFE_TRY(window_geometry(
+      {attrs.strides, attrs.dilations, attrs.padding, attrs.explicit_paddings, attrs.data_format},
+      input, {filter[0], filter[1]}));
+  if (window.channels < 0 || filter[2] < 0) return ConvGeometry{window, filter[3], 1};
+  const std::int64_t groups = filter[2] == 0 ? 0 : window.channels / filter[2];
+  if (groups == 0 || window.channels % filter[2] != 0 ||
+      (filter[3] > 0 && filter[3] % groups != 0)) {
+    return invalid_argument(
+        "the filter's input channels must divide the images' channels, into a number of groups "
+        "that divides its output channels; got images {} and filter {}",
+        input, filter);
+  }
+  return ConvGeometry{window, filter[3], groups};
+}
+
+struct ConvOps : TypeList<ops::Conv2D, ops::Conv2DBackpropInput, ops::Conv2DBackpropFilter> {
+  static OpTable precompiled();
+};
+template <MemberOf<ConvOps> Def>
+struct OpFamily<Def> : std::type_identity<ConvOps> {};
+
+}  // namespace detail
+
+inline Result<Shape> ops::Conv2D::shape(const Attrs& attrs, const Shape& input,
+                                        const Shape& filter) {
+  const detail::ConvGeometry geometry = TFE_TRY(detail::conv_geometry(attrs, input, filter));
+  return detail::output_shape(geometry.window, geometry.out_channels, attrs.data_format);
+}
+
+/// Cross-correlates images with a filter of shape [height, width, in channels, out channels]. A
+/// filter with a fraction of the images' channels makes a grouped convolution.
+template <TensorLike X, TensorLike Filter>
+auto conv2d(X&& images, Filter&& filter, const Conv2DOptions& options = {},
+            Location caller = Location::current()) {
+  const DataFormat format = options.data_format;
+  return detail::invoke<ops::Conv2D>(
+      {detail::per_axis(options.strides, format), options.padding,
+       detail::per_axis(options.explicit_paddings, options.padding, format), format,
+       detail::per_axis(options.dilations, format)},
+      {caller}, std::forward<X>(images), std::forward<Filter>(filter));
+}
+
+}  // namespace tfe

@@ -1,0 +1,123 @@
+#pragma once
+
+// Random fills. A seed fixes the values, whatever the thread count; without one, every call draws
+// new ones.
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tfe/ops/fill.hpp"
+
+namespace tfe {
+
+struct NormalOptions {
+  double mean = 0;
+  double stddev = 1;
+  std::optional<std::uint64_t> seed{};
+};
+
+struct UniformOptions {
+  double low = 0;
+  /// Never drawn.
+  double high = 1;
+  std::optional<std::uint64_t> seed{};
+};
+
+struct RandomIntegerOptions {
+  std::int64_t low = 0;
+  /// Never drawn.
+  std::int64_t high = 2;
+  std::optional<std::uint64_t> seed{};
+};
+
+namespace detail {
+
+template <class Options>
+struct RandomFill {
+  struct Attrs {
+    Shape shape{};
+    Options options{};
+  };
+};
+
+}  // namespace detail
+
+namespace ops {
+
+struct StatelessRandomNormal : detail::RandomFill<NormalOptions> {
+  static constexpr std::string_view name = "StatelessRandomNormal";
+  static constexpr DTypeSet dtypes = dtypes::floating;
+  static Result<Shape> shape(const Attrs& attrs) {
+    const NormalOptions& options = attrs.options;
+    if (!std::isfinite(options.mean) || !std::isfinite(options.stddev) || options.stddev < 0) {
+      return invalid_argument(
+          "mean and stddev must be finite, and stddev not negative, got {} and {}", options.mean,
+          options.stddev);
+    }
+    TFE_TRY(detail::check_requested(attrs.shape));
+    return attrs.shape;
+  }
+};
+
+struct StatelessRandomUniform : detail::RandomFill<UniformOptions> {
+  static constexpr std::string_view name = "StatelessRandomUniform";
+  static constexpr DTypeSet dtypes = dtypes::floating;
+  static Result<Shape> shape(const Attrs& attrs) {
+    const UniformOptions& options = attrs.options;
+    if (!std::isfinite(options.high - options.low) || options.low >= options.high) {
+      return invalid_argument("low and high must be finite, with low below high, got {} and {}",
+                              options.low, options.high);
+    }
+    TFE_TRY(detail::check_requested(attrs.shape));
+    return attrs.shape;
+  }
+};
+
+struct StatelessRandomUniformInt : detail::RandomFill<RandomIntegerOptions> {
+  static constexpr std::string_view name = "StatelessRandomUniformInt";
+  static constexpr DTypeSet dtypes = dtypes::integer;
+  static Result<Shape> shape(const Attrs& attrs) {
+    if (attrs.options.low >= attrs.options.high) {
+      return invalid_argument("low must be below high, got {} and {}", attrs.options.low,
+                              attrs.options.high);
+    }
+    TFE_TRY(detail::check_requested(attrs.shape));
+    return attrs.shape;
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+struct RandomOps : TypeList<ops::StatelessRandomNormal, ops::StatelessRandomUniform,
+                            ops::StatelessRandomUniformInt> {
+  static OpTable precompiled();
+};
+template <MemberOf<RandomOps> Def>
+struct OpFamily<Def> : std::type_identity<RandomOps> {};
+}  // namespace detail
+
+/// Normally distributed values.
+template <Element T, DeviceLike On = detail::DefaultDevice>
+auto random_normal(const Shape& shape, const NormalOptions& options = {},
+                   const On& device = default_device(), Location caller = Location::current()) {
+  return detail::invoke_on<ops::StatelessRandomNormal, T>(device, {shape, options}, caller);
+}
+
+/// Floating-point values spread evenly over [low, high).
+template <Element T, DeviceLike On = detail::DefaultDevice>
+auto random_uniform(const Shape& shape, const UniformOptions& options = {},
+                    const On& device = default_device(), Location caller = Location::current()) {
+  return detail::invoke_on<ops::StatelessRandomUniform, T>(device, {shape, options}, caller);
+}
+
+/// Integers spread evenly over [low, high), which must fit in `T`.
+template <Element T, DeviceLike On = detail::DefaultDevice>
+auto random_integers(const Shape& shape, const RandomIntegerOptions& options,
+                     const On& device = default_device(), Location caller = Location::current()) {
+  return detail::invoke_on<ops::StatelessRandomUniformInt, T>(device, {shape, options}, caller);
+}
+
+}  // namespace tfe

@@ -1,0 +1,206 @@
+#pragma once
+
+// Reductions over any set of axes.
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "tfe/ops/slice.hpp"
+#include "tfe/runtime/invoke.hpp"
+
+namespace tfe {
+
+/// The axes to reduce: one, a list, or `all()`. An empty list reduces nothing. Negative axes count
+/// from the end.
+class Axes {
+ public:
+  Axes() = default;
+  template <std::integral Integer>
+  Axes(Integer axis) : list_{axis} {}
+  Axes(std::initializer_list<detail::AnyInteger> axes) : list_(axes) {}
+  template <detail::IntegerRange Range>
+  Axes(const Range& axes) : list_(axes) {}
+
+  static Axes all() {
+    Axes axes;
+    axes.all_ = true;
+    return axes;
+  }
+
+  [[nodiscard]] bool is_all() const { return all_; }
+  [[nodiscard]] const Ints& list() const { return list_; }
+
+  /// Whether `axis`, counted from the front of `rank` axes, is among them.
+  [[nodiscard]] bool contains(int axis, int rank) const {
+    bool found = all_;
+    for (const std::int64_t listed : list_) found |= listed == axis || listed == axis - rank;
+    return found;
+  }
+
+ private:
+  Ints list_;
+  bool all_ = false;
+};
+
+struct ReduceOptions {
+  Axes axes = Axes::all();
+  /// Keeps the reduced axes, with size 1.
+  bool keep_dims = false;
+  void describe(auto& fields) {
+    fields.host_input(1, "reduction_indices", axes);
+    fields.attribute("keep_dims", keep_dims);
+  }
+};
+
+namespace detail {
+
+struct Reduction {
+  using Attrs = ReduceOptions;
+
+  [[gnu::noinline]] static Result<Shape> shape(const Attrs& attrs, const Shape& x) {
+    if (!x.has_rank()) return attrs.axes.is_all() && !attrs.keep_dims ? Shape() : x;
+    for (const std::int64_t axis : attrs.axes.list()) TFE_TRY(checked_axis(axis, x));
+    Shape result;
+    std::size_t reduced = 0;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const bool reduces = attrs.axes.contains(axis, x.rank());
+      if (!reduces || attrs.keep_dims) result.push_back(reduces ? 1 : x[axis]);
+      if (reduces) ++reduced;
+    }
+    if (reduced < attrs.axes.list().size()) {
+      return invalid_argument("axes {} name an axis of shape {} twice", attrs.axes.list(), x);
+    }
+    return result;
+  }
+
+  /// Gives an output, or its gradient, its reduced axes back, so that it broadcasts with the input.
+  template <class Tensor>
+  static Result<Tensor> aligned(const Attrs& attrs, const Shape& x, Result<Tensor> reduced) {
+    if (attrs.keep_dims || attrs.axes.is_all()) return reduced;
+    return reshape(std::move(reduced), TFE_TRY(shape({attrs.axes, true}, x)));
+  }
+};
+
+struct Extremum : Reduction {
+  static constexpr DTypeSet dtypes = dtypes::real;
+  static constexpr Saves saves = Saves::InputsAndOutputs;
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    using T = typename Tensor::value_type;
+    const auto best = aligned<Tensor>(attrs, op.shape(), op.output());
+    const Result<Tensor> ties = where(equal(op.input(0), best), T(1), T(0));
+    return multiply(
+        ties, divide(aligned(attrs, op.shape(), op.take_dy()), sum(ties, {attrs.axes, true})));
+  }
+};
+
+/// For each element, the product of the others that it is reduced with. It halves an axis at a time
+/// and never divides, so it is exact at zeros, to any order of derivative.
+template <class Tensor>
+Result<Tensor> product_of_others(const Tensor& x, const Axes& axes) {
+  int axis = 0;
+  while (axis < x.rank() && (x.shape()[axis] < 2 || !axes.contains(axis, x.rank()))) ++axis;
+  if (axis == x.rank()) return ones_like(x);
+  const std::int64_t half = x.shape()[axis] / 2;
+  const Result<Tensor> first = slice_along<Tensor>(x, axis, 0, half);
+  const Result<Tensor> second = slice_along<Tensor>(x, axis, half, half);
+  const Result<Tensor> odd = slice_along<Tensor>(x, axis, 2 * half, -1);
+  const Result<Tensor> outer =
+      product_of_others(TFE_TRY(tfe::concat({multiply(first, second), odd}, {axis})), axes);
+  const Result<Tensor> of_pairs = slice_along(outer, axis, 0, half);
+  return tfe::concat(
+      {multiply(of_pairs, second), multiply(of_pairs, first), slice_along(outer, axis, half, -1)},
+      {axis});
+}
+
+}  // namespace detail
+
+namespace ops {
+
+struct Sum : detail::Reduction {
+  static constexpr std::string_view name = "Sum";
+  static constexpr DTypeSet dtypes = dtypes::numeric;
+  static constexpr Saves saves = Saves::Shapes;
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return broadcast_to(aligned(attrs, op.shape(), op.take_dy()), op.shape());
+  }
+};
+
+struct Mean : detail::Reduction {
+  static constexpr std::string_view name = "Mean";
+  static constexpr DTypeSet dtypes = dtypes::numeric;
+  static constexpr Saves saves = Saves::Shapes;
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    // A reciprocal, since the count itself can overflow float16.
+    const double share = static_cast<double>(op.output_shape().num_elements()) /
+                         static_cast<double>(std::max<std::int64_t>(op.shape().num_elements(), 1));
+    return broadcast_to(aligned(attrs, op.shape(), multiply(op.take_dy(), share)), op.shape());
+  }
+};
+
+struct Prod : detail::Reduction {
+  static constexpr std::string_view name = "Prod";
+  static constexpr DTypeSet dtypes = dtypes::numeric;
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return multiply(conj(detail::product_of_others(op.input(0), attrs.axes)),
+                    aligned(attrs, op.shape(), op.take_dy()));
+  }
+};
+
+struct Max : detail::Extremum {
+  static constexpr std::string_view name = "Max";
+};
+
+struct Min : detail::Extremum {
+  static constexpr std::string_view name = "Min";
+};
+
+}  // namespace ops
+
+namespace detail {
+struct ReduceOps : TypeList<ops::Sum, ops::Mean, ops::Prod, ops::Max, ops::Min> {
+  static OpTable precompiled();
+};
+template <MemberOf<ReduceOps> Def>
+struct OpFamily<Def> : std::type_identity<ReduceOps> {};
+}  // namespace detail
+
+/// The sum, by default of everything. It adds in blocks, so its error stays small along any axis.
+template <TensorLike X>
+auto sum(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::Sum>(options, {caller}, std::forward<X>(x));
+}
+
+/// The mean. Integers are summed in 64 bits and round towards zero. Of nothing it is NaN, or 0.
+template <TensorLike X>
+auto mean(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::Mean>(options, {caller}, std::forward<X>(x));
+}
+
+/// The product.
+template <TensorLike X>
+auto prod(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::Prod>(options, {caller}, std::forward<X>(x));
+}
+
+/// The largest element; NaN if there is one, and the dtype's lowest value (-inf) for no elements.
+/// Ties share the gradient evenly.
+template <TensorLike X>
+auto max(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::Max>(options, {caller}, std::forward<X>(x));
+}
+
+/// The smallest element, by the same conventions as `max`.
+template <TensorLike X>
+auto min(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::Min>(options, {caller}, std::forward<X>(x));
+}
+
+}  // namespace tfe

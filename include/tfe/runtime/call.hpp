@@ -1,0 +1,151 @@
+#pragma once
+
+// A call with its types erased, as the dispatch path, interceptors and devices see it.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string_view>
+#include <utility>
+
+#include "tfe/runtime/definition.hpp"
+#include "tfe/runtime/device.hpp"
+
+namespace tfe {
+
+class KernelContext;
+
+namespace detail {
+
+class Interceptor;
+struct BackwardCall;
+
+/// One input of a call: a tensor, or the failure that came in its place.
+class Operand {
+ public:
+  /// Borrows a handle. A `donated` one is an rvalue, which the op may overwrite and empty.
+  Operand(const AnyTensor& tensor, bool donated) : borrowed_(&tensor), donated_(donated) {}
+  explicit Operand(const Error& failure) : failure_(failure) {}
+  explicit Operand(Result<AnyTensor> made) {
+    if (made) {
+      owned_ = std::move(*made);
+    } else {
+      failure_ = std::move(made.error());
+    }
+  }
+
+  [[nodiscard]] const AnyTensor& tensor() const {
+    return borrowed_ != nullptr ? *borrowed_ : owned_;
+  }
+  [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
+
+  void replace(AnyTensor tensor) {
+    owned_ = std::move(tensor);
+    borrowed_ = nullptr;
+    donated_ = true;
+  }
+
+  [[nodiscard]] bool may_be_overwritten() const {
+    return donated_ && data_of(tensor())->is_exclusive();
+  }
+
+  /// Empties a donated handle whose buffer has become an output.
+  void consume() { const_cast<AnyTensor&>(tensor()) = AnyTensor(); }
+
+ private:
+  const AnyTensor* borrowed_ = nullptr;
+  AnyTensor owned_;
+  std::optional<Error> failure_;
+  bool donated_ = true;
+};
+
+struct OutputSpec {
+  OutputSpec(DType element_type, Shape&& sizes) : dtype(element_type), shape(std::move(sizes)) {}
+  DType dtype;
+  Shape shape;
+};
+using OutputSpecs = SmallVector<OutputSpec, 2>;
+
+/// How to copy and destroy an op's attributes.
+struct AttrsType {
+  std::size_t size;
+  void (*copy)(void* to, const void* from);
+  void (*destroy)(void* attrs);
+};
+
+/// One op for one dtype and kernel family.
+struct OpInfo {
+  std::string_view name;
+  DType dtype = DType::Invalid;
+  std::string_view device_type;
+  const AttrsType* attrs = nullptr;
+  Status (*infer)(const Call& call, OutputSpecs& specs) = nullptr;
+  /// Null if the family has no kernel. It finds `outputs` allocated, unless `kernel_allocates`.
+  Status (*kernel)(KernelContext& context, const Call& call, const OutputSpecs& specs,
+                   Tensors& outputs) = nullptr;
+  /// Null if the op has no rule.
+  Status (*gradient)(BackwardCall& call) = nullptr;
+  /// Set if the rule wants the op's partial derivatives saved in place of its inputs.
+  Status (*linearize)(BackwardCall& call) = nullptr;
+  Saves saves = Saves::Inputs;
+  bool differentiable = true;
+  bool kernel_allocates = false;
+  bool in_place = false;
+  /// Its purpose is to bring its input to another device, so the placement policy doesn't apply.
+  bool transfers = false;
+};
+
+/// Where a call comes from, and its settings besides attributes.
+struct CallSite {
+  Location location;
+  /// Null lets the inputs decide. It is never null once the call reaches an interceptor.
+  DeviceState* device = nullptr;
+  const std::stop_token* stop_token = nullptr;
+  std::int64_t step_id = -1;
+};
+
+/// It borrows everything, so whoever keeps a call past its return copies the parts.
+struct Call {
+  const OpInfo* op;
+  const void* attrs;
+  std::span<Operand> inputs;
+  CallSite site;
+  /// The interceptor that `proceed` hands it to.
+  Interceptor* next = nullptr;
+
+  [[nodiscard]] const AnyTensor& input(std::size_t index) const { return inputs[index].tensor(); }
+};
+
+/// A copy of a call's attributes.
+class OwnedAttrs {
+ public:
+  static Result<OwnedAttrs> copy_of(const Call& call) {
+    const AttrsType& type = *call.op->attrs;
+    void* block = block_pool.allocate(type.size);
+    if (block == nullptr) return fail(Code::ResourceExhausted, "no memory to keep the attributes");
+    type.copy(block, call.attrs);
+    return OwnedAttrs(type, block);
+  }
+
+  OwnedAttrs(OwnedAttrs&& other) noexcept
+      : type_(other.type_), attrs_(std::exchange(other.attrs_, nullptr)) {}
+  OwnedAttrs& operator=(OwnedAttrs&&) = delete;
+  ~OwnedAttrs() {
+    if (attrs_ == nullptr) return;
+    type_->destroy(attrs_);
+    block_pool.release(attrs_, type_->size);
+  }
+
+  [[nodiscard]] const void* get() const { return attrs_; }
+
+ private:
+  OwnedAttrs(const AttrsType& type, void* attrs) : type_(&type), attrs_(attrs) {}
+
+  const AttrsType* type_;
+  void* attrs_;
+};
+
+}  // namespace detail
+}  // namespace tfe

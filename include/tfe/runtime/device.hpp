@@ -1,0 +1,174 @@
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "tfe/core/allocate.hpp"
+#include "tfe/core/tensor_handle.hpp"
+#include "tfe/runtime/context_options.hpp"
+#include "tfe/runtime/thread_pool.hpp"
+
+namespace tfe {
+namespace detail {
+
+struct Call;
+using Tensors = SmallVector<AnyTensor, 2>;
+
+/// What the devices of one context share.
+struct ContextState {
+  explicit ContextState(const ContextOptions& resolved)
+      : options(resolved), pool(resolved.threads) {}
+
+  ContextOptions options;
+  ThreadPool pool;
+};
+
+/// One device of a context. As it stands it keeps tensors in host memory and runs kernels on the
+/// caller; other kinds override the members below.
+class DeviceState : public Anchor {
+ public:
+  enum class Kind : std::uint8_t {
+    Host,       ///< No member is overridden, so the dispatch path needn't call them.
+    OwnMemory,  ///< It allocates and copies for itself.
+    TakesCalls  ///< It also receives whole calls, in `execute`.
+  };
+
+  DeviceState(std::shared_ptr<ContextState> context, std::string_view type, int index,
+              Kind kind = Kind::Host)
+      : Anchor(fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index), type),
+        context_(std::move(context)),
+        index_(index),
+        kind_(kind) {}
+
+  [[nodiscard]] const std::shared_ptr<ContextState>& context() const { return context_; }
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] Kind kind() const { return kind_; }
+
+  /// An uninitialised tensor.
+  virtual Result<AnyTensor> allocate(DType dtype, const Shape& shape) {
+    return allocate_on_host(dtype, shape, this);
+  }
+
+  /// A tensor here with the elements of one in host memory.
+  virtual Result<AnyTensor> copy_from_host(const AnyTensor& source) {
+    return share_buffer(source, source.shape(), this);
+  }
+
+  /// A tensor in host memory with the elements of a resolved one here.
+  virtual Result<AnyTensor> copy_to_host(const AnyTensor& source) { return source; }
+
+  /// A copy of a resolved tensor here that shares nothing with it.
+  virtual Result<AnyTensor> duplicate(const AnyTensor& source) {
+    const AnyTensor copy = TFE_TRY(allocate(source.dtype(), source.shape()));
+    if (source.size() > 0) {
+      std::memcpy(data_of(copy)->data, data_of(source)->data, data_of(source)->bytes());
+    }
+    return copy;
+  }
+
+  /// Runs a call whose inputs are all on this device, perhaps unresolved.
+  virtual Status execute(Call& /*call*/, Tensors& /*outputs*/) {
+    return fail(Code::Unimplemented, "{} takes no calls", name());
+  }
+
+ private:
+  std::shared_ptr<ContextState> context_;
+  int index_;
+  Kind kind_;
+};
+
+inline DeviceState* device_state_of(const AnyTensor& tensor) {
+  return static_cast<DeviceState*>(data_of(tensor)->device.get());
+}
+
+/// The elements of `tensor` in host memory, once they exist.
+inline Result<AnyTensor> on_host(const AnyTensor& tensor) {
+  Result<AnyTensor> value = resolve(tensor);
+  if (!value || device_state_of(*value) == nullptr) return value;
+  return device_state_of(*value)->copy_to_host(*value);
+}
+
+/// Puts a host tensor that nobody else holds on `device`.
+[[gnu::noinline]] inline Result<AnyTensor> place_fresh(AnyTensor fresh, DeviceState& device) {
+  if (device.kind() != DeviceState::Kind::Host) return device.copy_from_host(fresh);
+  data_of(fresh)->device = AnchorPtr(&device);
+  return fresh;
+}
+
+}  // namespace detail
+
+/// One device of a context, of the kernel family `Device`. It stays valid after the context ends.
+template <DeviceType Device = Cpu>
+class DeviceRef {
+ public:
+  explicit DeviceRef(detail::DeviceState& state) : state_(&state) {}
+  // No moves, so that there is no empty state.
+  DeviceRef(const DeviceRef&) = default;
+  DeviceRef& operator=(const DeviceRef&) = default;
+  ~DeviceRef() = default;
+
+  /// Such as "/job:localhost/replica:0/task:0/device:CPU:0".
+  [[nodiscard]] const std::string& name() const { return state_.get()->name(); }
+
+  friend bool operator==(const DeviceRef& a, const DeviceRef& b) {
+    return a.state_.get() == b.state_.get();
+  }
+
+  /// For tfe's own use.
+  explicit operator detail::DeviceState*() const {
+    return static_cast<detail::DeviceState*>(state_.get());
+  }
+
+ private:
+  detail::AnchorPtr state_;
+};
+
+namespace detail {
+
+template <class X>
+struct DeviceArgument {};
+template <class Device>
+struct DeviceArgument<DeviceRef<Device>> {
+  using type = Device;
+  static Result<DeviceState*> state(const DeviceRef<Device>& device) {
+    return static_cast<DeviceState*>(device);
+  }
+};
+template <class Device>
+struct DeviceArgument<Result<DeviceRef<Device>>> {
+  using type = Device;
+  static Result<DeviceState*> state(const Result<DeviceRef<Device>>& device) {
+    if (!device) return Failure(device.error());
+    return static_cast<DeviceState*>(*device);
+  }
+};
+
+template <class On>
+using FamilyOf = typename DeviceArgument<On>::type;
+
+template <class On>
+Result<DeviceState*> state_of(const On& device) {
+  return DeviceArgument<On>::state(device);
+}
+
+}  // namespace detail
+
+/// A `DeviceRef`, or a `Result` of one, whose error is then passed on.
+template <class On>
+concept DeviceLike = requires { typename detail::FamilyOf<On>; };
+
+/// The device that holds `tensor`.
+template <Element T, DeviceType Device>
+Result<DeviceRef<Device>> device_of(const TensorHandle<T, Device>& tensor,
+                                    Location caller = Location::current()) {
+  if (tensor.is_null()) {
+    return detail::attributed<DeviceRef<Device>>(detail::null_handle(), "device_of", caller);
+  }
+  return DeviceRef<Device>(*detail::device_state_of(tensor));
+}
+
+}  // namespace tfe

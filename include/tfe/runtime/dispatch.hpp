@@ -1,0 +1,172 @@
+#pragma once
+
+// The one path that every op takes: check operands, pass the interceptors, apply the shape rule,
+// allocate, run the kernel.
+
+#include <cstddef>
+#include <utility>
+
+#include "tfe/runtime/call.hpp"
+#include "tfe/runtime/context.hpp"
+#include "tfe/runtime/kernel.hpp"
+#include "tfe/runtime/placement.hpp"
+
+namespace tfe::detail {
+
+TFE_DETAIL_PROCESS_WIDE inline constinit thread_local Interceptor* innermost_interceptor = nullptr;
+
+inline Status proceed(Call& call, Tensors& outputs);
+
+/// Sees every call on its thread while it lives, newest interceptor first. It must be destroyed on
+/// that thread.
+class Interceptor {
+ public:
+  Interceptor() : outer_(std::exchange(innermost_interceptor, this)) {}
+  Interceptor(const Interceptor&) = delete;
+  Interceptor& operator=(const Interceptor&) = delete;
+
+  /// Fills `outputs`, with `proceed` or by itself. `proceed` may replace or empty the call's
+  /// inputs, so copy first those that are needed afterwards.
+  virtual Status intercept(Call& call, Tensors& outputs) = 0;
+
+  /// Lets calls pass an interceptor by while it lives.
+  class Pause {
+   public:
+    explicit Pause(Interceptor& paused) : paused_(&paused) { ++paused_->pauses_; }
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause() { --paused_->pauses_; }
+
+   private:
+    Interceptor* paused_;
+  };
+
+ protected:
+  ~Interceptor() {
+    Interceptor** link = &innermost_interceptor;
+    while (*link != nullptr && *link != this) link = &(*link)->outer_;
+    if (*link == this) *link = outer_;
+  }
+
+ private:
+  friend Status proceed(Call& call, Tensors& outputs);
+
+  Interceptor* outer_;
+  int pauses_ = 0;
+};
+
+/// An rvalue input that nobody else holds and that has the first output's dtype and shape.
+inline Operand* find_donor(const Call& call, const OutputSpec& spec) {
+  for (Operand& input : call.inputs) {
+    if (input.may_be_overwritten() && input.tensor().dtype() == spec.dtype &&
+        input.tensor().shape() == spec.shape) {
+      return &input;
+    }
+  }
+  return nullptr;
+}
+
+inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& outputs) {
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (outputs[i].is_null()) return fail(Code::Internal, "the kernel didn't make output {}", i);
+    if (!may_equal(outputs[i].shape(), specs[i].shape)) {
+      return fail(Code::Internal, "the kernel gave output {} shape {}, but the shape rule gave {}",
+                  i, outputs[i].shape(), specs[i].shape);
+    }
+  }
+  return {};
+}
+
+/// Runs the kernel on inputs that are resolved and on the call's device.
+inline Status run_kernel(Call& call, StopSignal stop, Tensors& outputs) {
+  const OpInfo& op = *call.op;
+  DeviceState& device = *call.site.device;
+  if (op.kernel == nullptr) [[unlikely]] {
+    return fail(Code::NotFound, "there is no kernel for {} on {}", op.dtype, op.device_type);
+  }
+  OutputSpecs specs;
+  TFE_TRY(op.infer(call, specs));
+  KernelContext context(Workers(device.context()->pool, stop), call.site.step_id);
+  if (op.kernel_allocates) {
+    outputs.resize(specs.size());
+    TFE_TRY(op.kernel(context, call, specs, outputs));
+    return check_made_outputs(specs, outputs);
+  }
+
+  Operand* donor = op.in_place ? find_donor(call, specs[0]) : nullptr;
+  for (const OutputSpec& spec : specs) {
+    if (donor != nullptr && outputs.empty()) {
+      data_of(donor->tensor())->identity.store(0, std::memory_order_relaxed);
+      outputs.push_back(donor->tensor());
+    } else {
+      outputs.push_back(TFE_TRY(device.kind() == DeviceState::Kind::Host
+                                    ? allocate_on_host(spec.dtype, spec.shape, &device)
+                                    : device.allocate(spec.dtype, spec.shape)));
+    }
+  }
+  Status status = op.kernel(context, call, specs, outputs);
+  if (donor != nullptr) donor->consume();
+  return status;
+}
+
+/// Runs a call on its device, past any interceptors.
+[[gnu::noinline]] inline Status execute(Call& call, Tensors& outputs) {
+  const StopSignal stop = StopSignal::current(call.site.stop_token);
+  if (stop.requested()) [[unlikely]]
+    return cancelled();
+  DeviceState& device = *call.site.device;
+  for (Operand& input : call.inputs) {
+    const TensorData& tensor = *data_of(input.tensor());
+    if (tensor.device.get() != &device || tensor.storage == Storage::Deferred) [[unlikely]] {
+      TFE_TRY(make_available(call, input));
+    }
+  }
+  if (device.kind() == DeviceState::Kind::TakesCalls) return device.execute(call, outputs);
+  return run_kernel(call, stop, outputs);
+}
+
+/// Hands a call to the next interceptor or, after the last, to its device.
+inline Status proceed(Call& call, Tensors& outputs) {
+  while (Interceptor* interceptor = call.next) {
+    call.next = interceptor->outer_;
+    if (interceptor->pauses_ == 0) return interceptor->intercept(call, outputs);
+  }
+  return execute(call, outputs);
+}
+
+inline Status place_and_proceed(Call& call, Tensors& outputs) {
+  for (const Operand& input : call.inputs) {
+    if (input.tensor().is_null()) [[unlikely]]
+      return null_handle();
+  }
+  call.site.device = choose_device(call);
+  if (call.site.device == nullptr) [[unlikely]] {
+    call.site.device = TFE_TRY(state_of(default_device(call.site.location)));
+  }
+  // Operands' types vouch for the kernel family only where one of them chose the device.
+  if (call.inputs.empty() || device_state_of(call.input(0)) != call.site.device) {
+    TFE_TRY(check_family(call));
+  }
+  for (Operand& input : call.inputs) {
+    if (device_state_of(input.tensor()) != call.site.device) TFE_TRY(admit_stranger(call, input));
+  }
+  call.next = innermost_interceptor;
+  return proceed(call, outputs);
+}
+
+/// Runs one call. A failed operand's error comes back as it is. A new one names the op and the
+/// caller's line.
+[[gnu::noinline]] inline Status dispatch(Call call, Tensors& outputs) {
+  for (const Operand& input : call.inputs) {
+    if (input.failure()) [[unlikely]]
+      return Failure(*input.failure());
+  }
+  Status status = place_and_proceed(call, outputs);
+  // An error that already names an op came from a poisoned input, and keeps its origin.
+  if (!status && status.error().op().empty()) [[unlikely]] {
+    return attribute(status.error(), call.op->name, call.site.location);
+  }
+  return status;
+}
+
+}  // namespace tfe::detail

@@ -1,0 +1,226 @@
+#pragma once
+
+// Erases a definition, its kernel and its gradient rule into an `OpInfo`.
+
+#include <array>
+#include <cstddef>
+#include <new>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "tfe/runtime/backward.hpp"
+#include "tfe/runtime/call.hpp"
+#include "tfe/runtime/kernel.hpp"
+
+namespace tfe::detail {
+
+template <class Attrs>
+inline constexpr AttrsType attrs_type = {
+    sizeof(Attrs),
+    [](void* to, const void* from) { new (to) Attrs(*static_cast<const Attrs*>(from)); },
+    [](void* attrs) { static_cast<Attrs*>(attrs)->~Attrs(); }};
+
+/// The element type of a tensor of this kind; void if it is chosen at run time.
+template <class Kind, class T>
+using ElementOfKind =
+    std::conditional_t<Element<Kind>, Kind,
+                       std::conditional_t<std::is_same_v<Kind, arg::Chosen>, void, T>>;
+
+template <class Kind>
+decltype(auto) shape_argument(const Call& call, std::size_t index) {
+  if constexpr (std::is_same_v<Kind, arg::List>) {
+    std::vector<Shape> shapes;
+    shapes.reserve(call.inputs.size());
+    for (const Operand& input : call.inputs) shapes.push_back(input.tensor().shape());
+    return shapes;
+  } else {
+    return (data_of(call.input(index))->shape);
+  }
+}
+
+template <class Kind, class T>
+decltype(auto) input_argument(const Call& call, std::size_t index) {
+  if constexpr (std::is_same_v<Kind, arg::List>) {
+    std::vector<View<const T>> views;
+    views.reserve(call.inputs.size());
+    for (const Operand& input : call.inputs) views.emplace_back(input.tensor());
+    return views;
+  } else if constexpr (std::is_same_v<Kind, arg::Index>) {
+    return IndexView(call.input(index));
+  } else if constexpr (std::is_same_v<Kind, ResourceArg>) {
+    return call.input(index);
+  } else {
+    return View<const ElementOfKind<Kind, T>>(call.input(index));
+  }
+}
+
+template <class Kind, class T, bool KernelAllocates>
+auto output_argument(const Call& call, const OutputSpecs& specs, Tensors& outputs,
+                     std::size_t index) {
+  if constexpr (std::is_same_v<Kind, arg::List>) {
+    std::vector<std::conditional_t<KernelAllocates, Output<T>, View<T>>> list;
+    list.reserve(outputs.size());
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      list.push_back(output_argument<arg::Same, T, KernelAllocates>(call, specs, outputs, i));
+    }
+    return list;
+  } else if constexpr (KernelAllocates) {
+    return Output<ElementOfKind<Kind, T>>(outputs[index], specs[index], *call.site.device);
+  } else if constexpr (std::is_same_v<Kind, arg::Chosen>) {
+    return AnyView(outputs[index]);
+  } else {
+    return View<ElementOfKind<Kind, T>>(outputs[index]);
+  }
+}
+
+inline Status check_index_input(const Call& call, std::size_t index) {
+  if (dtypes::integer.contains(call.input(index).dtype())) return {};
+  return invalid_argument("input {} must hold integers, got {}", index, call.input(index).dtype());
+}
+
+template <class Def, class T, class Inputs = typename OpTraits<Def, T>::Inputs,
+          class Outputs = typename OpTraits<Def, T>::Outputs,
+          class = std::make_index_sequence<Inputs::size>,
+          class = std::make_index_sequence<Outputs::size>>
+struct Thunks;
+
+/// The functions that unpack an erased call for a definition's typed ones.
+template <class Def, class T, class... In, class... Out, std::size_t... I, std::size_t... O>
+struct Thunks<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
+              std::index_sequence<O...>> {
+  using Attrs = typename Def::Attrs;
+
+  static Status infer(const Call& call, [[maybe_unused]] OutputSpecs& specs) {
+    if constexpr ((std::is_same_v<In, arg::Index> || ...)) {
+      for (const std::size_t index : {(std::is_same_v<In, arg::Index> ? I : sizeof...(I))...}) {
+        if (index < sizeof...(I)) TFE_TRY(check_index_input(call, index));
+      }
+    }
+    const Attrs& attrs = *static_cast<const Attrs*>(call.attrs);
+    auto shapes = OpTraits<Def, T>::ShapeRule::shape(attrs, shape_argument<In>(call, I)...);
+    if (!shapes) [[unlikely]]
+      return Failure(std::move(shapes.error()));
+    if constexpr (std::is_same_v<Args<Out...>, Args<arg::List>>) {
+      for (Shape& shape : *shapes) specs.emplace_back(dtype_of<T>, std::move(shape));
+    } else if constexpr (sizeof...(Out) == 1) {
+      (specs.emplace_back(output_dtype<Out>(attrs), std::move(*shapes)), ...);
+    } else {
+      (specs.emplace_back(output_dtype<Out>(attrs), std::move(std::get<O>(*shapes))), ...);
+    }
+    return {};
+  }
+
+  template <class K, bool KernelAllocates>
+  static constexpr bool accepts =
+      requires(KernelContext& context, const Attrs& attrs, const Call& call,
+               const OutputSpecs& specs, Tensors& outputs) {
+        {
+          K::run(context, attrs, input_argument<In, T>(call, I)...,
+                 output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...)
+        } -> std::same_as<Status>;
+      };
+
+  template <class K, bool KernelAllocates>
+  static Status run(KernelContext& context, const Call& call,
+                    [[maybe_unused]] const OutputSpecs& specs, [[maybe_unused]] Tensors& outputs) {
+    return K::run(context, *static_cast<const Attrs*>(call.attrs),
+                  input_argument<In, T>(call, I)...,
+                  output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
+  }
+
+ private:
+  template <class Kind>
+  static DType output_dtype([[maybe_unused]] const Attrs& attrs) {
+    if constexpr (std::is_same_v<Kind, arg::Chosen>) {
+      return Def::output_dtype(attrs);
+    } else {
+      return dtype_of<ElementOfKind<Kind, T>>;
+    }
+  }
+};
+
+template <class Def, class Device, class T>
+concept HasKernel = dtypes_of<Def>().contains(dtype_of<T>) &&
+                    !requires { typename Kernel<Def, Device, T>::Missing; };
+
+template <class Def, class Device, class T>
+constexpr void describe_kernel(OpInfo& info) {
+  using K = Kernel<Def, Device, T>;
+  constexpr bool takes_views = Thunks<Def, T>::template accepts<K, false>;
+  if constexpr (!takes_views) {
+    static_assert(
+        Thunks<Def, T>::template accepts<K, true>,
+        "A kernel is `static tfe::Status run(tfe::KernelContext&, const Attrs&, ...)`, "
+        "with a View<const T> for each input, then a View<T> or Output<T> for each output.");
+  }
+  info.kernel = &Thunks<Def, T>::template run<K, !takes_views>;
+  info.kernel_allocates = !takes_views;
+}
+
+template <class Def, class Device, class T>
+constexpr void describe_gradient(OpInfo& info) {
+  using Traits = OpTraits<Def, T>;
+  using Rule = typename Traits::Rule;
+  using Attrs = typename Def::Attrs;
+  using Tensor = RuleTensor<T, Device>;
+  using Whole = WholeRule<Rule, Attrs, Tensor, typename Traits::Inputs, typename Traits::Outputs>;
+  if constexpr (HasRulePerInput<Rule, Attrs, Tensor>) {
+    info.gradient = &run_rule_per_input<Rule, Attrs, Tensor>;
+    if constexpr (requires { Rule::saves; }) info.saves = Rule::saves;
+    if constexpr (requires { requires Rule::saves_partials; }) {
+      info.linearize = &run_linearize<Rule, Attrs, Tensor>;
+    }
+  } else if constexpr (Whole::exists) {
+    info.gradient = &Whole::run;
+  } else {
+    info.saves = Saves::Shapes;
+  }
+}
+
+template <class Def, class Device, class T>
+constexpr OpInfo describe_op() {
+  OpInfo info{.name = Def::name,
+              .dtype = dtype_of<T>,
+              .device_type = Device::name,
+              .attrs = &attrs_type<typename Def::Attrs>};
+  info.differentiable = is_differentiable<Def>();
+  if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
+  if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
+  if constexpr (dtypes_of<Def>().contains(dtype_of<T>)) {
+    info.infer = &Thunks<Def, T>::infer;
+    if constexpr (HasKernel<Def, Device, T>) describe_kernel<Def, Device, T>(info);
+    if constexpr (dtypes::inexact.contains(dtype_of<T>)) describe_gradient<Def, Device, T>(info);
+  }
+  return info;
+}
+
+template <class Def, class Device, class T>
+inline constexpr OpInfo described_op = describe_op<Def, Device, T>();
+
+/// A family's ops, each for every dtype, in the order of their lists.
+using OpTable = const std::array<OpInfo, ElementTypes::size>*;
+
+template <class Def, class Device>
+concept Precompiled =
+#if defined(TFE_PRECOMPILED)
+    std::is_same_v<Device, Cpu> && requires { typename OpFamily<Def>::type; };
+#else
+    false;
+#endif
+
+/// Instantiates the op's kernel and gradient rule, unless the precompiled library has them.
+template <class Def, class Device, class T>
+const OpInfo* op_info() {
+  if constexpr (Precompiled<Def, Device>) {
+    using Family = typename OpFamily<Def>::type;
+    constexpr std::size_t op = Family::template index_of<Def>();
+    return &Family::precompiled()[op][static_cast<std::size_t>(dtype_of<T>)];
+  } else {
+    return &described_op<Def, Device, T>;
+  }
+}
+
+}  // namespace tfe::detail

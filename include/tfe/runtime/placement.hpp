@@ -1,0 +1,77 @@
+#pragma once
+
+// Chooses a call's device, and brings its inputs there.
+
+#include <cstdio>
+
+#include "tfe/runtime/call.hpp"
+
+namespace tfe::detail {
+
+/// A resource's device, else the one asked for, else the first input's. Null if nothing says.
+inline DeviceState* choose_device(const Call& call) {
+  DeviceState* chosen = call.site.device;
+  for (const Operand& input : call.inputs) {
+    if (data_of(input.tensor())->storage == Storage::Resource)
+      return device_state_of(input.tensor());
+    if (chosen == nullptr) chosen = device_state_of(input.tensor());
+  }
+  return chosen;
+}
+
+[[gnu::noinline]] inline Status check_family(const Call& call) {
+  if (call.site.device->type() == call.op->device_type || call.op->transfers) return {};
+  return invalid_argument("a kernel for {} can't run on {}", call.op->device_type,
+                          call.site.device->name());
+}
+
+/// Gives a scalar operand its home, or checks that a tensor is of the call's context.
+[[gnu::noinline]] inline Status admit_stranger(const Call& call, Operand& input) {
+  DeviceState& device = *call.site.device;
+  const DeviceState* home = device_state_of(input.tensor());
+  if (home == nullptr) {
+    input.replace(TFE_TRY(place_fresh(input.tensor(), device)));
+  } else if (home->context() != device.context() && !call.op->transfers) {
+    return invalid_argument(
+        "input {} belongs to another context than the op; bring it over with copy_to",
+        &input - call.inputs.data());
+  }
+  return {};
+}
+
+TFE_DETAIL_COLD inline Status check_policy(const Call& call, const AnyTensor& input) {
+  const DeviceState& device = *call.site.device;
+  const PlacementPolicy policy = thread_policy.value_or(device.context()->options.placement);
+  if (policy == PlacementPolicy::Warn) {
+    std::fputs(fmt::format("tfe: {} copies an input from {} to {} ({}:{})\n", call.op->name,
+                           input.device_name(), device.name(), call.site.location.file_name(),
+                           call.site.location.line())
+                   .c_str(),
+               stderr);
+  } else if (policy == PlacementPolicy::Explicit ||
+             (policy == PlacementPolicy::SilentForInt32 && input.dtype() != DType::Int32)) {
+    return invalid_argument(
+        "the op runs on {} but a {} input is on {}; use copy_to or another placement policy",
+        device.name(), input.dtype(), input.device_name());
+  }
+  return {};
+}
+
+/// Copies an input to the call's device, and waits for its value if a kernel is to read it.
+[[gnu::noinline]] inline Status make_available(const Call& call, Operand& input) {
+  DeviceState& device = *call.site.device;
+  if (device_state_of(input.tensor()) != &device) {
+    if (input.tensor().dtype() == DType::Resource) {
+      return invalid_argument("its resources are on both {} and {}", device.name(),
+                              input.tensor().device_name());
+    }
+    if (!call.op->transfers) TFE_TRY(check_policy(call, input.tensor()));
+    input.replace(TFE_TRY(device.copy_from_host(TFE_TRY(on_host(input.tensor())))));
+  }
+  if (device.kind() != DeviceState::Kind::TakesCalls) {
+    input.replace(TFE_TRY(resolve(input.tensor())));
+  }
+  return {};
+}
+
+}  // namespace tfe::detail

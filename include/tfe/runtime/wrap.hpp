@@ -1,0 +1,110 @@
+#pragma once
+
+// Tensors over the user's own memory.
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "tfe/runtime/create.hpp"
+
+namespace tfe {
+namespace detail {
+
+struct NoDeleter {
+  void operator()() const {}
+};
+
+/// Calls the user's deleter when the last handle goes.
+template <class Pointer, class Deleter>
+class Loan final : public Payload {
+ public:
+  Loan(Pointer data, Deleter deleter) : data_(data), deleter_(std::move(deleter)) {}
+  ~Loan() override {
+    if constexpr (std::is_invocable_v<Deleter&, Pointer>) {
+      deleter_(data_);
+    } else {
+      deleter_();
+    }
+  }
+
+ private:
+  Pointer data_;
+  Deleter deleter_;
+};
+
+/// Keeps a container that was moved in.
+template <class Container>
+struct Keepsake final : Payload {
+  explicit Keepsake(Container&& moved) : container(std::move(moved)) {}
+  Container container;
+};
+
+/// `available` is the number of elements at `data`, or negative if that is not known.
+[[gnu::noinline]] inline Result<AnyTensor> borrow(DType dtype, std::size_t alignment,
+                                                  const void* data, std::int64_t available,
+                                                  const Shape& shape, std::unique_ptr<Payload> loan,
+                                                  DeviceState& device) {
+  TFE_TRY(check_requested(shape));
+  if (available >= 0 && available < shape.num_elements()) TFE_TRY(check_fills(available, shape));
+  if (data == nullptr && shape.num_elements() > 0) {
+    return invalid_argument("the data pointer is null, but shape {} has elements", shape);
+  }
+  if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0) {
+    return copy_elements(dtype, data, shape, nullptr, device);
+  }
+  return place_fresh(TFE_TRY(make_header(dtype, shape, nullptr, Storage::Lent, std::move(loan),
+                                         const_cast<void*>(data))),
+                     device);
+}
+
+template <class T, class On>
+Result<TensorHandle<T, FamilyOf<On>>> wrap_loan(const T* data, std::int64_t available,
+                                                const Shape& shape, std::unique_ptr<Payload> loan,
+                                                const On& device, Location caller) {
+  DeviceState& state = *TFE_TRY(state_of(device));
+  return assume<T, FamilyOf<On>>(
+      attributed(borrow(dtype_of<T>, alignof(T), data, available, shape, std::move(loan), state),
+                 "wrap", caller));
+}
+
+}  // namespace detail
+
+/// A tensor over row-major elements at `data`, without a copy. tfe never writes to them. They must
+/// stay valid and unchanged until `deleter(data)` or `deleter()` is called, which happens exactly
+/// once: on whichever thread drops the last handle, or at once if wrapping fails. Memory that is
+/// misaligned for `T` is copied and released at once.
+template <class Pointer, class Deleter = detail::NoDeleter, DeviceLike On = detail::DefaultDevice>
+  requires std::is_pointer_v<std::remove_cvref_t<Pointer>>
+auto wrap(Pointer&& data, const Shape& shape, Deleter deleter = {},
+          const On& device = default_device(), Location caller = Location::current()) {
+  using Loan = detail::Loan<std::remove_cvref_t<Pointer>, Deleter>;
+  return detail::wrap_loan(data, -1, shape, std::make_unique<Loan>(data, std::move(deleter)),
+                           device, caller);
+}
+
+/// The same over the start of a span, an array or another contiguous range, whose size is checked.
+template <std::ranges::contiguous_range Range, class Deleter = detail::NoDeleter,
+          DeviceLike On = detail::DefaultDevice>
+  requires std::ranges::borrowed_range<Range>
+auto wrap(Range&& elements, const Shape& shape, Deleter deleter = {},
+          const On& device = default_device(), Location caller = Location::current()) {
+  auto* data = std::ranges::data(elements);
+  using Loan = detail::Loan<decltype(data), Deleter>;
+  return detail::wrap_loan(data, std::ranges::ssize(elements), shape,
+                           std::make_unique<Loan>(data, std::move(deleter)), device, caller);
+}
+
+/// A tensor that takes over a container, such as `std::move(vector)`, without copying its elements.
+template <std::ranges::contiguous_range Container, DeviceLike On = detail::DefaultDevice>
+  requires(!std::ranges::borrowed_range<Container>)
+auto wrap(Container&& container, const Shape& shape, const On& device = default_device(),
+          Location caller = Location::current()) {
+  auto kept = std::make_unique<detail::Keepsake<Container>>(std::forward<Container>(container));
+  const auto* data = std::ranges::data(kept->container);
+  const std::int64_t count = std::ranges::ssize(kept->container);
+  return detail::wrap_loan(data, count, shape, std::move(kept), device, caller);
+}
+
+}  // namespace tfe

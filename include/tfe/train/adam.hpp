@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tfe/train/optimizer.hpp"
+
+namespace tfe {
+
+struct AdamOptions {
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  /// Added to the root of the second moment before its bias is corrected, as in TensorFlow.
+  double epsilon = 1e-7;
+};
+
+namespace detail {
+
+struct AdamRule {
+  static constexpr std::string_view name = "Adam";
+  using Options = AdamOptions;
+
+  static Status check(const Options& options) {
+    TFE_TRY(check_setting("beta1", options.beta1, true));
+    TFE_TRY(check_setting("beta2", options.beta2, true));
+    return check_setting("epsilon", options.epsilon, false);
+  }
+  static std::size_t slots_per_variable(const Options& /*options*/) { return 2; }
+
+  template <class T, class Device>
+  static Status update(const Options& options, std::int64_t step, const CallSite& site,
+                       const Variable<T, Device>& variable, const Variable<T, Device>* moments,
+                       const TensorHandle<T, Device>& gradient) {
+    const auto t = static_cast<double>(step);
+    return detail::invoke<ops::ResourceApplyAdam>(
+        {std::pow(options.beta1, t), std::pow(options.beta2, t), options.learning_rate,
+         options.beta1, options.beta2, options.epsilon},
+        site, variable.resource(), moments[0].resource(), moments[1].resource(), gradient);
+  }
+};
+
+}  // namespace detail
+
+/// Adam (Kingma and Ba, 2015), with TensorFlow's defaults. Use it from one thread at a time.
+template <Element T, DeviceType Device = Cpu>
+class Adam : public detail::Optimizer<detail::AdamRule, T, Device> {
+ public:
+  explicit Adam(std::vector<Variable<T, Device>> variables, const AdamOptions& options = {})
+      : Adam::Optimizer(std::move(variables), options) {}
+  Adam(std::initializer_list<Variable<T, Device>> variables, const AdamOptions& options = {})
+      : Adam::Optimizer(variables, options) {}
+};
+
+}  // namespace tfe

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tfe/train/optimizer.hpp"
+
+namespace tfe {
+
+struct SgdOptions {
+  double learning_rate = 0.01;
+  /// From 0, for plain gradient descent, up to but not including 1.
+  double momentum = 0;
+  bool nesterov = false;
+};
+
+namespace detail {
+
+struct SgdRule {
+  static constexpr std::string_view name = "Sgd";
+  using Options = SgdOptions;
+
+  static Status check(const Options& options) {
+    return check_setting("momentum", options.momentum, true);
+  }
+  static std::size_t slots_per_variable(const Options& options) {
+    return options.momentum > 0 ? 1 : 0;
+  }
+
+  template <class T, class Device>
+  static Status update(const Options& options, std::int64_t /*step*/, const CallSite& site,
+                       const Variable<T, Device>& variable, const Variable<T, Device>* velocity,
+                       const TensorHandle<T, Device>& gradient) {
+    if (options.momentum == 0) {
+      return detail::invoke<ops::ResourceApplyGradientDescent>({options.learning_rate}, site,
+                                                               variable.resource(), gradient);
+    }
+    return detail::invoke<ops::ResourceApplyMomentum>(
+        {options.learning_rate, options.momentum, options.nesterov}, site, variable.resource(),
+        velocity->resource(), gradient);
+  }
+};
+
+}  // namespace detail
+
+/// Gradient descent with momentum: velocity = momentum * velocity + gradient, then
+/// variable -= learning_rate * velocity. Use it from one thread at a time.
+template <Element T, DeviceType Device = Cpu>
+class Sgd : public detail::Optimizer<detail::SgdRule, T, Device> {
+ public:
+  explicit Sgd(std::vector<Variable<T, Device>> variables, const SgdOptions& options = {})
+      : Sgd::Optimizer(std::move(variables), options) {}
+  Sgd(std::initializer_list<Variable<T, Device>> variables, const SgdOptions& options = {})
+      : Sgd::Optimizer(variables, options) {}
+};
+
+}  // namespace tfe

@@ -1,0 +1,8 @@
+#include "precompile.hpp"
+#include "tfe/cpu/elementwise.hpp"
+
+namespace tfe::detail {
+
+OpTable ActivationOps::precompiled() { return table_of(ActivationOps{}); }
+
+}  // namespace tfe::detail

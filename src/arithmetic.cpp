@@ -1,0 +1,8 @@
+#include "precompile.hpp"
+#include "tfe/cpu/elementwise.hpp"
+
+namespace tfe::detail {
+
+OpTable ArithmeticOps::precompiled() { return table_of(ArithmeticOps{}); }
+
+}  // namespace tfe::detail

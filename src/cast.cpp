@@ -1,0 +1,8 @@
+#include "tfe/cpu/cast.hpp"
+#include "precompile.hpp"
+
+namespace tfe::detail {
+
+OpTable CastOps::precompiled() { return table_of(CastOps{}); }
+
+}  // namespace tfe::detail

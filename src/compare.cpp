@@ -1,0 +1,8 @@
+#include "precompile.hpp"
+#include "tfe/cpu/elementwise.hpp"
+
+namespace tfe::detail {
+
+OpTable CompareOps::precompiled() { return table_of(CompareOps{}); }
+
+}  // namespace tfe::detail

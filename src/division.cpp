@@ -1,0 +1,8 @@
+#include "precompile.hpp"
+#include "tfe/cpu/elementwise.hpp"
+
+namespace tfe::detail {
+
+OpTable DivisionOps::precompiled() { return table_of(DivisionOps{}); }
+
+}  // namespace tfe::detail

@@ -1,0 +1,8 @@
+#include "tfe/cpu/matmul.hpp"
+#include "precompile.hpp"
+
+namespace tfe::detail {
+
+OpTable MatMulOps::precompiled() { return table_of(MatMulOps{}); }
+
+}  // namespace tfe::detail

@@ -1,0 +1,8 @@
+#include "tfe/cpu/pool.hpp"
+#include "precompile.hpp"
+
+namespace tfe::detail {
+
+OpTable PoolOps::precompiled() { return table_of(PoolOps{}); }
+
+}  // namespace tfe::detail

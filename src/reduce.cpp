@@ -1,0 +1,10 @@
+#include "tfe/cpu/reduce.hpp"
+#include "precompile.hpp"
+#include "tfe/cpu/arg_reduce.hpp"
+
+namespace tfe::detail {
+
+OpTable ReduceOps::precompiled() { return table_of(ReduceOps{}); }
+OpTable ArgReduceOps::precompiled() { return table_of(ArgReduceOps{}); }
+
+}  // namespace tfe::detail

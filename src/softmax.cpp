@@ -1,0 +1,8 @@
+#include "tfe/cpu/softmax.hpp"
+#include "precompile.hpp"
+
+namespace tfe::detail {
+
+OpTable SoftmaxOps::precompiled() { return table_of(SoftmaxOps{}); }
+
+}  // namespace tfe::detail
