@@ -6,18 +6,19 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['optimization=2', 'debug=false'],
+  default_options: ['optimization=2', 'debug=false', 'warning_level=3'],
 )
 
 cpp = meson.get_compiler('cpp')
 
 standard_args = []
 if not cpp.compiles('static_assert(__cplusplus >= 202002L, "");', name: 'C++20 or later')
-  standard_args = ['-std=c++20']
+  # With two dashes, because Meson warns about `-std=` in favour of `cpp_std`.
+  standard_args = ['--std=c++20']
 endif
 add_project_arguments(standard_args, language: 'cpp')
 
-warning_args = ['-Wall', '-Wextra', '-Wpedantic', '-Wconversion', '-Wshadow']
+warning_args = ['-Wconversion', '-Wshadow']
 machine_args = get_option('native') ? cpp.get_supported_arguments('-march=native') : []
 if not meson.is_subproject()
   add_project_arguments(warning_args, machine_args, language: 'cpp')

@@ -4,10 +4,15 @@ endif
 
 # One Catch2 program for each folder.
 unit_tests = {
+  'cpu': [
+    'cpu/conv_loops_test.cpp',
+    'cpu/gemm_test.cpp',
+  ],
 }
 
 # Each api/NAME.cpp is a program written as a user would, which passes by exiting with 0.
 api_programs = [
+  'design_snippets',
 ]
 
 catch2_dep = dependency(

@@ -79,7 +79,7 @@ install_test_packages() {
 configure() {
   local dir=$1 stamp=$1/configured-with log
   shift
-  local settings="$root ${CXX:-} ${CXXFLAGS:-} $*"
+  local settings="$root ${CXX:-} ${CXXFLAGS:-} ${LDFLAGS:-} ${PKG_CONFIG_PATH:-} $*"
   [[ -f $stamp && $(<"$stamp") == "$settings" ]] && return
 
   # Meson remembers old options and the old compiler; without this folder it starts afresh.

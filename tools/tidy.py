@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "-march=")
+PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "--std=", "-march=")
 
 
 @dataclass
