@@ -1,0 +1,41 @@
+#include "progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <string>
+
+namespace fashion_mnist {
+
+Progress::Progress(std::FILE* out, int epoch, int epochs, std::int64_t image_count)
+    : out_(out),
+      on_terminal_(isatty(fileno(out)) != 0),
+      epoch_(epoch),
+      epochs_(epochs),
+      image_count_(image_count) {}
+
+Progress::~Progress() {
+  if (on_terminal_ && images_done_ > 0) std::fputc('\n', out_);
+}
+
+void Progress::advance(std::int64_t images, float loss) {
+  const std::int64_t updates = on_terminal_ ? 100 : 4;
+  const std::int64_t shown = images_done_ * updates / image_count_;
+  images_done_ += images;
+  loss_sum_ += static_cast<double>(images) * loss;
+  if (images_done_ * updates / image_count_ > shown) show();
+}
+
+void Progress::show() const {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+  const std::int64_t percent = 100 * images_done_ / image_count_;
+  const std::string bar(static_cast<std::size_t>(percent / 5), '#');
+  const auto images = static_cast<double>(images_done_);
+
+  fmt::print(out_, "{}epoch {}/{} [{:.<20}] {:3}%  loss {:.3f}  {:5.1f} s  {:6.0f} images/s{}",
+             on_terminal_ ? "\r" : "", epoch_, epochs_, bar, percent, loss_sum_ / images,
+             elapsed.count(), images / elapsed.count(), on_terminal_ ? "" : "\n");
+  std::fflush(out_);
+}
+
+}  // namespace fashion_mnist

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <cstdio>
+
+namespace fashion_mnist {
+
+/// Shows how one epoch is going: on a terminal as a bar redrawn in place, elsewhere as four lines.
+class Progress {
+ public:
+  Progress(std::FILE* out, int epoch, int epochs, std::int64_t image_count);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  /// Ends the bar's line, even if the epoch was cut short.
+  ~Progress();
+
+  /// Records a step over `images` images, whose mean loss was `loss`.
+  void advance(std::int64_t images, float loss);
+
+ private:
+  void show() const;
+
+  std::FILE* out_;
+  bool on_terminal_;
+  int epoch_;
+  int epochs_;
+  std::int64_t image_count_;
+  std::int64_t images_done_ = 0;
+  double loss_sum_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace fashion_mnist
