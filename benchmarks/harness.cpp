@@ -1,0 +1,91 @@
+// The `main` of every library's program. With no arguments it lists the cases. Given their names,
+// it prints a line for each variant, with tabs between these fields: the case, the variant, the
+// least seconds a step took, and a digest of each output. The environment sets the thread count.
+
+#include "harness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <limits>
+#include <string_view>
+
+namespace bench {
+namespace {
+
+// On a busy machine, the least of many short runs is steadier than the mean of a long one.
+constexpr double seconds_per_run = 0.01;
+constexpr int runs = 8;
+
+class FastestRun final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context&) override { return true; }
+
+  void ReportRuns(const std::vector<Run>& reports) override {
+    for (const Run& run : reports) {
+      if (run.run_type != Run::RT_Iteration) continue;
+      seconds = std::min(seconds, run.real_accumulated_time / static_cast<double>(run.iterations));
+    }
+  }
+
+  double seconds = std::numeric_limits<double>::infinity();
+};
+
+double measure(const Variant& variant) {
+  benchmark::RegisterBenchmark(variant.name.c_str(), variant.time)
+      ->UseRealTime()
+      ->MinTime(seconds_per_run)
+      ->Repetitions(runs);
+  FastestRun fastest;
+  benchmark::RunSpecifiedBenchmarks(&fastest);
+  benchmark::ClearRegisteredBenchmarks();
+  return fastest.seconds;
+}
+
+/// The size, the mean magnitude, and evenly spread elements that include the first and the last.
+void print_digest(const std::vector<float>& values) {
+  constexpr std::size_t max_samples = 500;
+  double magnitude = 0;
+  for (const float value : values) magnitude += std::abs(value);
+  std::cout << '\t' << values.size() << ' ' << magnitude / static_cast<double>(values.size());
+
+  const std::size_t samples = std::min(values.size(), max_samples);
+  for (std::size_t i = 0; i < samples; ++i) {
+    std::cout << ' ' << values[i == 0 ? 0 : i * (values.size() - 1) / (samples - 1)];
+  }
+}
+
+void run_case(const Case& chosen) {
+  for (const Variant& variant : prepare(chosen.workload, generate_inputs(chosen))) {
+    // The second evaluation is the one checked, since it depends on any state the first one left.
+    variant.evaluate();
+    const Outputs outputs = variant.evaluate();
+    std::cout << chosen.name << '\t' << variant.name << '\t' << measure(variant);
+    for (const std::vector<float>& output : outputs) print_digest(output);
+    std::cout << '\n';
+  }
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  const std::vector<std::string_view> names(argv + 1, argv + argc);
+  int no_flags = 1;
+  benchmark::Initialize(&no_flags, argv);
+  std::cout.precision(std::numeric_limits<float>::max_digits10);
+
+  const std::vector<bench::Case> cases = bench::all_cases();
+  if (names.empty()) {
+    for (const bench::Case& listed : cases) std::cout << listed.name << '\n';
+  }
+  for (const std::string_view name : names) {
+    const auto chosen = std::ranges::find(cases, name, &bench::Case::name);
+    if (chosen == cases.end()) {
+      std::cerr << "there is no case called " << name << '\n';
+      return 1;
+    }
+    bench::run_case(*chosen);
+  }
+  return 0;
+}

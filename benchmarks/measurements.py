@@ -1,0 +1,95 @@
+"""Runs the benchmark programs, and checks that they compute the same values."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+# Relative to an output's largest element. Orders of summation differ by much less than this, and
+# an optimiser's step changes the weights by much more.
+TOLERANCE = 2e-4
+
+
+def malloc_settings(**settings: int) -> dict[str, str]:
+    """Also keeps freed memory in the process, so that large tensors don't fault in new pages."""
+    settings |= {"mmap_max": 0, "trim_threshold": 2**32, "top_pad": 2**26}
+    return {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{k}={v}" for k, v in settings.items())}
+
+
+# glibc caches the slivers that aligning a block leaves, which stops it from handing the same block
+# out again. Without those caches large outputs stay in the processor's cache, but small ops slow.
+NO_MALLOC_CACHES = malloc_settings(tcache_count=0, mxfast=0)
+TENSORFLOW = malloc_settings() | {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_NUM_INTEROP_THREADS": "1"}
+THREAD_VARIABLES = (
+    "TFE_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+)
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A library, with settings that it reads only as it starts."""
+
+    library: str
+    label: str
+    environment: dict[str, str]
+
+
+CONTENDERS = (
+    Contender("tfe", "tfe", {}),
+    Contender("libtorch", "libtorch", malloc_settings()),
+    Contender("libtorch", "libtorch without malloc's caches", NO_MALLOC_CACHES),
+    Contender("tensorflow", "tensorflow with oneDNN", TENSORFLOW | {"TF_ENABLE_ONEDNN_OPTS": "1"}),
+    Contender("tensorflow", "tensorflow", TENSORFLOW | {"TF_ENABLE_ONEDNN_OPTS": "0"}),
+)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    case: str
+    threads: int
+    library: str
+    label: str
+    seconds: float
+    digests: list[list[float]]
+    """For each output: its size, its mean magnitude, and samples of its elements."""
+
+
+def run_program(build: Path, library: str, cases: list[str], environment: dict[str, str]) -> str:
+    program = build / "benchmarks" / f"with_{library}"
+    return subprocess.check_output([program, *cases], env=os.environ | environment, text=True)
+
+
+def list_cases(build: Path) -> list[str]:
+    return run_program(build, "tfe", [], {}).split()
+
+
+def measure(build: Path, contender: Contender, cases: list[str], threads: int) -> list[Measurement]:
+    environment = contender.environment | dict.fromkeys(THREAD_VARIABLES, str(threads))
+    measurements = []
+    for line in run_program(build, contender.library, cases, environment).splitlines():
+        case, variant, seconds, *outputs = line.split("\t")
+        digests = [[float(number) for number in output.split()] for output in outputs]
+        label = f"{contender.label} ({variant})"
+        measurements.append(
+            Measurement(case, threads, contender.library, label, float(seconds), digests)
+        )
+    return measurements
+
+
+def disagreement(a: Measurement, b: Measurement) -> str | None:
+    """Describes the first difference between two measurements' outputs, if there is one."""
+    where = f"{a.case} on {b.threads} thread(s): {a.label} and {b.label} differ"
+    sizes = [[int(digest[0]) for digest in each.digests] for each in (a, b)]
+    if sizes[0] != sizes[1]:
+        return f"{where} in their outputs' sizes: {sizes[0]} and {sizes[1]}"
+    for output, (left, right) in enumerate(zip(a.digests, b.digests, strict=True)):
+        allowed = TOLERANCE * max(abs(value) for value in left[1:])
+        for index, (x, y) in enumerate(zip(left[1:], right[1:], strict=True)):
+            # Written so that a NaN is a difference.
+            if not abs(x - y) <= allowed:
+                what = f"sample {index}" if index else "the mean magnitude"
+                return f"{where} in {what} of output {output}: {x} and {y}"
+    return None

@@ -1,0 +1,69 @@
+benchmark_dep = dependency('benchmark', include_type: 'system', default_options: ['werror=false'])
+demo_headers = include_directories('../examples')
+
+harness_dep = declare_dependency(
+  link_with: static_library(
+    'harness',
+    'cases.cpp',
+    'harness.cpp',
+    include_directories: demo_headers,
+    dependencies: benchmark_dep,
+  ),
+  dependencies: benchmark_dep,
+)
+
+executable(
+  'with_tfe',
+  'with_tfe.cpp',
+  include_directories: demo_headers,
+  dependencies: [harness_dep, tfe_dep],
+)
+
+# compile_time.py builds the smallest_* programs itself, with a stopwatch.
+foreach name, dep : {'header_only': tfe_dep, 'precompiled': tfe_precompiled_dep}
+  executable('smallest_' + name, 'smallest_tfe.cpp', dependencies: dep, build_by_default: false)
+endforeach
+
+peers = {
+  'libtorch': {
+    'includes': ['include', 'include/torch/csrc/api/include'],
+    'libraries': ['-ltorch', '-ltorch_cpu', '-lc10'],
+  },
+  'tensorflow': {
+    'includes': ['include'],
+    'libraries': ['-ltensorflow', '-ltensorflow_framework'],
+  },
+}
+
+foreach name, peer : peers
+  prefix = get_option(name + '_prefix')
+  if prefix == ''
+    continue
+  endif
+
+  includes = []
+  foreach folder : peer['includes']
+    includes += '-isystem' + prefix / folder
+  endforeach
+  # A peer needs the newer C++ runtime in its own prefix, which is only loaded at run time.
+  peer_dep = declare_dependency(
+    compile_args: includes,
+    link_args: ['-L' + prefix / 'lib', '-Wl,--allow-shlib-undefined'] + peer['libraries'],
+  )
+
+  executable(
+    'with_' + name,
+    'with_@0@.cpp'.format(name),
+    dependencies: [harness_dep, peer_dep],
+    build_rpath: prefix / 'lib',
+  )
+  if name == 'libtorch'
+    executable(
+      'smallest_libtorch',
+      'smallest_libtorch.cpp',
+      dependencies: peer_dep,
+      build_rpath: prefix / 'lib',
+      build_by_default: false,
+    )
+  endif
+endforeach
