@@ -19,7 +19,7 @@ using Outputs = std::vector<std::vector<float>>;
 struct Variant {
   /// `step()` is timed, with the release of what it returns. `read(step())` gives the `Outputs`.
   template <class Step, class Read>
-  Variant(std::string variant_name, Step step, Read read) : name(std::move(variant_name)) {
+  Variant(std::string variant_name, Step step, const Read& read) : name(std::move(variant_name)) {
     const auto shared = std::make_shared<Step>(std::move(step));
     evaluate = [shared, read] { return read((*shared)()); };
     time = [shared](benchmark::State& state) {

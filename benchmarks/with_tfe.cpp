@@ -19,7 +19,7 @@ using Tensors = std::vector<Floats>;
 using Variables = std::vector<tfe::Variable<float>>;
 
 template <class Compute>
-std::vector<Variant> op_variants(Compute compute) {
+std::vector<Variant> op_variants(const Compute& compute) {
   return {Variant(
       "default", [compute] { return tfe::unwrap(compute()); },
       [](const Floats& y) { return Outputs{tfe::unwrap(tfe::to_vector(y))}; })};
