@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable ActivationOps::precompiled() { return table_of(ActivationOps{}); }
+PrecompiledTable ActivationOps::precompiled() { return table_of(ActivationOps{}); }
 
 }  // namespace tfe::detail

@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable ArithmeticOps::precompiled() { return table_of(ArithmeticOps{}); }
+PrecompiledTable ArithmeticOps::precompiled() { return table_of(ArithmeticOps{}); }
 
 }  // namespace tfe::detail

@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable CastOps::precompiled() { return table_of(CastOps{}); }
+PrecompiledTable CastOps::precompiled() { return table_of(CastOps{}); }
 
 }  // namespace tfe::detail

@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable CompareOps::precompiled() { return table_of(CompareOps{}); }
+PrecompiledTable CompareOps::precompiled() { return table_of(CompareOps{}); }
 
 }  // namespace tfe::detail

@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable ConvOps::precompiled() { return table_of(ConvOps{}); }
+PrecompiledTable ConvOps::precompiled() { return table_of(ConvOps{}); }
 
 }  // namespace tfe::detail

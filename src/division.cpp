@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable DivisionOps::precompiled() { return table_of(DivisionOps{}); }
+PrecompiledTable DivisionOps::precompiled() { return table_of(DivisionOps{}); }
 
 }  // namespace tfe::detail

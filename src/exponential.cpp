@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable ExponentialOps::precompiled() { return table_of(ExponentialOps{}); }
+PrecompiledTable ExponentialOps::precompiled() { return table_of(ExponentialOps{}); }
 
 }  // namespace tfe::detail

@@ -4,7 +4,7 @@
 
 namespace tfe::detail {
 
-OpTable FillOps::precompiled() { return table_of(FillOps{}); }
-OpTable RandomOps::precompiled() { return table_of(RandomOps{}); }
+PrecompiledTable FillOps::precompiled() { return table_of(FillOps{}); }
+PrecompiledTable RandomOps::precompiled() { return table_of(RandomOps{}); }
 
 }  // namespace tfe::detail

@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable MatMulOps::precompiled() { return table_of(MatMulOps{}); }
+PrecompiledTable MatMulOps::precompiled() { return table_of(MatMulOps{}); }
 
 }  // namespace tfe::detail

@@ -1,6 +1,7 @@
 kernel_sources = files(
   'activation.cpp',
   'arithmetic.cpp',
+  'builtin_table.cpp',
   'cast.cpp',
   'compare.cpp',
   'conv.cpp',
@@ -15,10 +16,20 @@ kernel_sources = files(
   'update.cpp',
 )
 
+# A target of its own, since it sets a macro that must come before any header in a unity build.
+tfe_runtime = static_library(
+  'tfe_runtime',
+  'runtime.cpp',
+  cpp_args: '-DTFE_PRECOMPILED',
+  dependencies: tfe_dep,
+  build_by_default: false,
+)
+
 # Built only when something links it.
 tfe_kernels = static_library(
   'tfe',
   kernel_sources,
+  link_whole: tfe_runtime,
   cpp_args: '-DTFE_PRECOMPILED',
   dependencies: tfe_dep,
   build_by_default: false,

@@ -5,8 +5,8 @@
 
 namespace tfe::detail {
 
-OpTable ReshapeOps::precompiled() { return table_of(ReshapeOps{}); }
-OpTable SliceOps::precompiled() { return table_of(SliceOps{}); }
-OpTable GatherOps::precompiled() { return table_of(GatherOps{}); }
+PrecompiledTable ReshapeOps::precompiled() { return table_of(ReshapeOps{}); }
+PrecompiledTable SliceOps::precompiled() { return table_of(SliceOps{}); }
+PrecompiledTable GatherOps::precompiled() { return table_of(GatherOps{}); }
 
 }  // namespace tfe::detail

@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable PoolOps::precompiled() { return table_of(PoolOps{}); }
+PrecompiledTable PoolOps::precompiled() { return table_of(PoolOps{}); }
 
 }  // namespace tfe::detail

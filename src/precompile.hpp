@@ -21,7 +21,7 @@ constexpr std::array<OpInfo, sizeof...(T)> for_every_dtype(TypeList<T...> /*dtyp
 }
 
 template <class... Defs>
-OpTable table_of(TypeList<Defs...> /*family*/) {
+PrecompiledTable table_of(TypeList<Defs...> /*family*/) {
   static constexpr std::array<std::array<OpInfo, ElementTypes::size>, sizeof...(Defs)> table = {
       for_every_dtype<Defs>(ElementTypes{})...};
   return table.data();

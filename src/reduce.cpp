@@ -4,7 +4,7 @@
 
 namespace tfe::detail {
 
-OpTable ReduceOps::precompiled() { return table_of(ReduceOps{}); }
-OpTable ArgReduceOps::precompiled() { return table_of(ArgReduceOps{}); }
+PrecompiledTable ReduceOps::precompiled() { return table_of(ReduceOps{}); }
+PrecompiledTable ArgReduceOps::precompiled() { return table_of(ArgReduceOps{}); }
 
 }  // namespace tfe::detail

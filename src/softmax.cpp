@@ -3,6 +3,6 @@
 
 namespace tfe::detail {
 
-OpTable SoftmaxOps::precompiled() { return table_of(SoftmaxOps{}); }
+PrecompiledTable SoftmaxOps::precompiled() { return table_of(SoftmaxOps{}); }
 
 }  // namespace tfe::detail

@@ -3,7 +3,7 @@
 
 namespace tfe::detail {
 
-OpTable VariableOps::precompiled() { return table_of(VariableOps{}); }
-OpTable OptimizerOps::precompiled() { return table_of(OptimizerOps{}); }
+PrecompiledTable VariableOps::precompiled() { return table_of(VariableOps{}); }
+PrecompiledTable OptimizerOps::precompiled() { return table_of(OptimizerOps{}); }
 
 }  // namespace tfe::detail

@@ -68,3 +68,21 @@ if 'examples' in suites and have_demo
   )
   test('demo', program, args: catch2_args, depends: demo, suite: 'examples', kwargs: test_settings)
 endif
+
+if 'conformance' in suites
+  json_dep = dependency('nlohmann_json', include_type: 'system')
+  conformance = executable(
+    'conformance',
+    'conformance/main.cpp',
+    include_directories: '.',
+    dependencies: [tfe_precompiled_dep, json_dep],
+    override_options: ['optimization=0'],
+  )
+  test(
+    'conformance',
+    conformance,
+    args: files('conformance/cases.jsonl'),
+    suite: 'conformance',
+    kwargs: test_settings,
+  )
+endif

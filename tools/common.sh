@@ -72,7 +72,7 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev "$@"
+  install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev nlohmann-json3-dev "$@"
 }
 
 # configure DIR [MESON_OPTION...]: sets DIR up with exactly these options, silently unless it fails.

@@ -73,9 +73,9 @@ TFE_DETAIL_COLD inline Result<AnyTensor> unconnected_gradient(const GradientRequ
     return seed_tensor(source.dtype(), TFE_TRY(full_shape(source)), false,
                        *device_state_of(source));
   }
-  const char* reason = !dtypes::inexact.contains(source.dtype()) ? "that dtype has no gradients"
-                       : watched ? "the target doesn't depend on it through differentiable ops"
-                                 : "the tape never watched it";
+  const char* reason = "the tape never watched it";
+  if (watched) reason = "the target doesn't depend on it through differentiable ops";
+  if (!dtypes::inexact.contains(source.dtype())) reason = "that dtype has no gradients";
   return invalid_argument(
       "source {} ({} {}) is not connected to the target: {}; Unconnected::Zero would give zeros",
       index, source.dtype(), source.shape(), reason);
@@ -104,8 +104,10 @@ inline Result<std::vector<AnyTensor>> run_backward(Recording& recording, bool co
 }
 
 /// One gradient per source. A request that is refused as it stands doesn't use the tape up.
-[[gnu::noinline]] inline Result<std::vector<AnyTensor>> compute_gradients(
-    Recorder& recorder, bool persistent, GradientRequest& request) {
+template <class = void>
+[[gnu::noinline]] Result<std::vector<AnyTensor>> compute_gradients(Recorder& recorder,
+                                                                   bool persistent,
+                                                                   GradientRequest& request) {
   if (recorder.finished()) {
     return fail(Code::FailedPrecondition,
                 "this tape has already answered; make it with {{.persistent = true}} to ask again");
@@ -116,6 +118,8 @@ inline Result<std::vector<AnyTensor>> run_backward(Recording& recording, bool co
   Recording recording = recorder.finish();
   return run_backward(recording, true, request);
 }
+TFE_DETAIL_COMPILE_ONCE(Result<std::vector<AnyTensor>> compute_gradients(Recorder&, bool,
+                                                                         GradientRequest&));
 
 }  // namespace detail
 }  // namespace tfe

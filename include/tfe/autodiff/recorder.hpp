@@ -35,7 +35,9 @@ class Recorder final : public Interceptor {
     finished_ = false;
   }
 
-  Status intercept(Call& call, Tensors& outputs) override {
+  Status intercept(Call& call, Tensors& outputs) override;
+
+  Status observe(Call& call, Tensors& outputs) {
     if (finished_ || !call.op->differentiable) return proceed(call, outputs);
     SmallVector<std::size_t, 4> slots;
     bool watched = false;
@@ -116,5 +118,15 @@ class Recorder final : public Interceptor {
   bool watches_variables_;
   bool finished_ = false;
 };
+
+template <class = void>
+[[gnu::noinline]] Status observe(Recorder& recorder, Call& call, Tensors& outputs) {
+  return recorder.observe(call, outputs);
+}
+TFE_DETAIL_COMPILE_ONCE(Status observe(Recorder&, Call&, Tensors&));
+
+inline Status Recorder::intercept(Call& call, Tensors& outputs) {
+  return detail::observe(*this, call, outputs);
+}
 
 }  // namespace tfe::detail

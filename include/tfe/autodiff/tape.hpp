@@ -22,11 +22,9 @@ struct TapeOptions {
 /// A target's starting gradient. It converts from any tensor, or a `Result` of one.
 class Seed {
  public:
-  template <TensorLike X>
-  Seed(const X& x, Location caller = Location::current()) {
-    const auto handle = detail::handle_of(x, detail::gradient_op, caller);
-    tensor_ = handle ? Result<AnyTensor>(handle->erased()) : Failure(handle.error());
-  }
+  template <detail::AnyTensorLike X>
+  Seed(const X& x, Location caller = Location::current())
+      : tensor_(detail::erased_of(x, detail::gradient_op, caller)) {}
 
  private:
   friend class GradientTape;
@@ -49,30 +47,31 @@ template <class X>
 inline constexpr bool is_variable<Result<X>> = is_variable<X>;
 
 /// What a tape knows a source by: the tensor, or the variable's resource.
-template <TensorLike X>
+template <AnyTensorLike X>
 Result<AnyTensor> source_of(const X& x, Location caller) {
   if constexpr (!is_variable<X>) {
-    return TFE_TRY(handle_of(x, gradient_op, caller)).erased();
+    return erased_of(x, gradient_op, caller);
   } else if constexpr (is_result<X>) {
     return source_of(TFE_TRY(x), caller);
   } else {
-    return tensor_of(Operand(x.resource(), false), gradient_op, caller);
+    return erased_of(x.resource(), gradient_op, caller);
   }
 }
 
 template <class X>
-concept TupleLike = requires { std::tuple_size<X>::value; } && !TensorRange<X>;
+concept AnyTensorRange = AnyTensorLike<ItemOf<X>>;
 
 /// A tensor, or a range or tuple of them.
 template <class X>
-concept TensorGroup = TensorLike<X> || TensorRange<X> || TupleLike<X>;
+concept TensorGroup =
+    AnyTensorLike<X> || AnyTensorRange<X> || requires { std::tuple_size<X>::value; };
 
 /// Calls `visit` on each tensor of a group, until one fails.
 template <class Group, class Visit>
 Status for_each_tensor(const Group& group, const Visit& visit) {
-  if constexpr (TensorLike<Group>) {
+  if constexpr (AnyTensorLike<Group>) {
     return visit(group);
-  } else if constexpr (TensorRange<Group>) {
+  } else if constexpr (AnyTensorRange<Group>) {
     for (const auto& tensor : group) TFE_TRY(visit(tensor));
     return {};
   } else {
@@ -91,8 +90,10 @@ template <class Group>
 auto regroup(const Group& group, AnyTensor*& next) {
   if constexpr (TensorLike<Group>) {
     return HandleOf<Group>(Unchecked{}, std::move(*next++));
-  } else if constexpr (TensorRange<Group>) {
-    std::vector<HandleOf<ItemOf<Group>>> list;
+  } else if constexpr (AnyTensorLike<Group>) {
+    return std::move(*next++);
+  } else if constexpr (AnyTensorRange<Group>) {
+    std::vector<decltype(regroup(*std::begin(group), next))> list;
     for (const auto& tensor : group) list.push_back(regroup(tensor, next));
     return list;
   } else {
@@ -108,13 +109,21 @@ auto regroup(const Group& group, AnyTensor*& next) {
 template <class Group>
 using GradientsOf = decltype(regroup(std::declval<const Group&>(), std::declval<AnyTensor*&>()));
 
-template <class T, class Device>
+/// Adds a seed for a target of type `X` to another. Untyped targets are added on the CPU.
+template <class X>
 Status accumulate_seed(AnyTensor& sum, AnyTensor seed) {
-  if constexpr (dtypes::inexact.contains(dtype_of<T>)) {
-    return accumulate(sum, TensorHandle<T, InRule<Device>>(Unchecked{}, std::move(seed)));
-  } else {
-    return {};
+  Status status;
+  const auto add_as = [&]<class Tensor>(std::type_identity<Tensor>) {
+    status = accumulate(sum, Tensor(Unchecked{}, std::move(seed)));
+  };
+  if constexpr (!TensorLike<X>) {
+    visit_dtype<dtypes::inexact>(seed.dtype(), [&]<class T>(std::type_identity<T>) {
+      add_as(std::type_identity<RuleTensor<T, Cpu>>{});
+    });
+  } else if constexpr (dtypes::inexact.contains(dtype_of<ElementOf<X>>)) {
+    add_as(std::type_identity<RuleTensor<ElementOf<X>, DeviceOf<X>>>{});
   }
+  return status;
 }
 
 }  // namespace detail
@@ -138,6 +147,11 @@ class GradientTape {
     }));
   }
 
+  template <detail::AnyTensorLike Source>
+  void watch(std::initializer_list<Source> sources) {
+    watch<std::initializer_list<Source>>(sources);
+  }
+
   /// The gradient of the sum of the `targets`' elements with respect to `sources`. Each of the two
   /// is a tensor or variable, or a range or tuple of them; the `Result` holds a handle, a vector
   /// or a tuple to match the sources. A plain tape answers once, and then records no more.
@@ -147,9 +161,8 @@ class GradientTape {
                                                 Location caller = Location::current()) {
     detail::GradientRequest request{{}, {}, {}, options.unconnected};
     TFE_TRY(detail::for_each_tensor(targets, [&]<class X>(const X& target) -> Status {
-      AnyTensor tensor = TFE_TRY(detail::handle_of(target, detail::gradient_op, caller)).erased();
-      request.targets.push_back(
-          {std::move(tensor), &detail::accumulate_seed<detail::ElementOf<X>, detail::DeviceOf<X>>});
+      request.targets.push_back({TFE_TRY(detail::erased_of(target, detail::gradient_op, caller)),
+                                 &detail::accumulate_seed<X>});
       return {};
     }));
     TFE_TRY(detail::for_each_tensor(sources, [&](const auto& source) -> Status {
@@ -162,7 +175,7 @@ class GradientTape {
   }
 
   /// The same for a braced list of sources of one type: `tape.gradient(loss, {w, b})`.
-  template <detail::TensorGroup Targets, TensorLike Source>
+  template <detail::TensorGroup Targets, detail::AnyTensorLike Source>
   auto gradient(const Targets& targets, std::initializer_list<Source> sources,
                 const GradientOptions& options = {}, Location caller = Location::current()) {
     return gradient<Targets, std::initializer_list<Source>>(targets, sources, options, caller);

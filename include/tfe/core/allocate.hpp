@@ -21,8 +21,9 @@ TFE_DETAIL_COLD inline Failure allocation_failure(DType dtype, const Shape& shap
 }
 
 /// An uninitialised tensor in host memory, header and elements in one block.
-[[gnu::noinline]] inline Result<AnyTensor> allocate_on_host(DType dtype, const Shape& shape,
-                                                            Anchor* device) {
+template <class = void>
+[[gnu::noinline]] Result<AnyTensor> allocate_on_host(DType dtype, const Shape& shape,
+                                                     Anchor* device) {
   const std::int64_t count = shape.num_elements();
   // Past this, the bytes of the widest dtype would overflow.
   constexpr auto most_elements = static_cast<std::int64_t>(SIZE_MAX / 32);
@@ -38,6 +39,7 @@ TFE_DETAIL_COLD inline Failure allocation_failure(DType dtype, const Shape& shap
   tensor->data = static_cast<std::byte*>(block) + TensorData::block_offset;
   return adopt(tensor);
 }
+TFE_DETAIL_COMPILE_ONCE(Result<AnyTensor> allocate_on_host(DType, const Shape&, Anchor*));
 
 /// A header whose elements, if it has any, are at `data`. The payload is destroyed on failure too.
 [[gnu::noinline]] inline Result<AnyTensor> make_header(DType dtype, const Shape& shape,

@@ -74,7 +74,8 @@ class NumberColumn {
 
   // The fewest decimals that identify the value, or `precision_` of them less trailing zeros.
   [[nodiscard]] std::string digits(double value) const {
-    const char* sign = std::signbit(value) && !std::isnan(value) ? "-" : signed_ ? "+" : "";
+    const char* sign = signed_ ? "+" : "";
+    if (std::signbit(value) && !std::isnan(value)) sign = "-";
     const double magnitude = std::abs(value);
     if (!std::isfinite(value)) return fmt::format("{}{}", sign, magnitude);
     std::string text;

@@ -13,6 +13,16 @@
 // Failure and set-up paths, kept out of their callers so that hot code stays small.
 #define TFE_DETAIL_COLD [[gnu::cold, gnu::noinline]]
 
+// Follows a function that is a template only so that a precompiled build compiles it, with all that
+// it calls, just once: in src/runtime.cpp, which must therefore include its header.
+#if defined(TFE_DETAIL_COMPILING_RUNTIME)
+#define TFE_DETAIL_COMPILE_ONCE(...) template __VA_ARGS__
+#elif defined(TFE_PRECOMPILED)
+#define TFE_DETAIL_COMPILE_ONCE(...) extern template __VA_ARGS__
+#else
+#define TFE_DETAIL_COMPILE_ONCE(...) static_assert(true)
+#endif
+
 // State that must exist once per process, even across shared libraries with hidden visibility.
 #if defined(_WIN32)
 #define TFE_DETAIL_PROCESS_WIDE

@@ -143,6 +143,13 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 
 namespace detail {
 
+/// The dtype that `name_of` calls `name`, or `DType::Invalid`.
+constexpr DType dtype_named(std::string_view name) {
+  std::size_t index = 0;
+  while (index + 1 < dtype_facts.size() && dtype_facts[index].name != name) ++index;
+  return static_cast<DType>(index);
+}
+
 template <class T>
 inline constexpr bool is_complex = false;
 template <class T>
@@ -157,6 +164,22 @@ inline constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, b
 /// The type in which arithmetic on `T` is done.
 template <class T>
 using Computed = std::conditional_t<is_short_float<T>, float, T>;
+
+/// The type of a complex number's parts; any other type itself.
+template <class T>
+using RealOf = std::conditional_t<std::is_same_v<T, complex64>, float,
+                                  std::conditional_t<std::is_same_v<T, complex128>, double, T>>;
+
+/// The complex type whose parts can hold a `T`.
+template <class T>
+using ComplexOf = std::conditional_t<std::is_same_v<RealOf<T>, double>, complex128, complex64>;
+
+/// The first of `Candidates` that is not void.
+template <class... Candidates>
+struct FirstOf : std::type_identity<void> {};
+template <class First, class... Rest>
+struct FirstOf<First, Rest...>
+    : std::conditional_t<std::is_void_v<First>, FirstOf<Rest...>, std::type_identity<First>> {};
 
 template <DTypeSet Allowed, class Visitor, class... Types>
 void visit_dtype(DType dtype, Visitor& visitor, TypeList<Types...> /*candidates*/) {

@@ -152,8 +152,11 @@ namespace detail {
 struct PlainFormatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
 
+  // `fmt::format_to` would instantiate all of fmt's formatting here, a second of compile time.
   static auto write(std::string_view text, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", text);
+    auto out = context.out();
+    for (const char letter : text) *out++ = letter;
+    return out;
   }
 };
 

@@ -5,7 +5,9 @@
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
-#if defined(__APPLE__)
+#if defined(__linux__)
+#include <sys/mman.h>
+#elif defined(__APPLE__)
 #include <sys/random.h>
 #endif
 
@@ -36,6 +38,18 @@ inline std::size_t physical_memory() {
   }
 #endif
   return std::numeric_limits<std::size_t>::max() / 2;
+}
+
+/// Asks for huge pages under a large block, which spares kernels that stride through it a TLB miss
+/// per row, and first use most of its page faults.
+inline void prefer_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(block) % huge_page;
+  if (bytes < skipped + huge_page) return;
+  madvise(static_cast<std::byte*>(block) + skipped, (bytes - skipped) / huge_page * huge_page,
+          MADV_HUGEPAGE);
+#endif
 }
 
 /// The start of a small system file; empty if it can't be read.

@@ -112,7 +112,9 @@ class BlockPool {
       clear();
       block = ::operator new(capacity, std::align_val_t{block_alignment}, std::nothrow);
     }
-    if (block != nullptr) limit_access(block, bytes, capacity);
+    if (block == nullptr) return nullptr;
+    prefer_huge_pages(block, capacity);
+    limit_access(block, bytes, capacity);
     return block;
   }
 

@@ -16,9 +16,9 @@ namespace detail {
 /// Whether a `From` may stand for a `T`: never a fraction for an integer, a complex number for a
 /// real one, or a number for a bool.
 template <class From, class T>
-inline constexpr bool may_stand_for = std::is_same_v<T, bool> ? std::is_same_v<From, bool>
-                                      : std::is_integral_v<T> ? std::is_integral_v<From>
-                                                              : is_complex<T> || !is_complex<From>;
+inline constexpr bool may_stand_for =
+    (std::is_same_v<From, bool> || !std::is_same_v<T, bool>) &&
+    (std::is_integral_v<From> || !std::is_integral_v<T>) && (is_complex<T> || !is_complex<From>);
 
 template <class T, class From>
 constexpr bool fits_in(From value) {

@@ -107,7 +107,14 @@ class SmallVector {
   }
 
   [[gnu::noinline]] void copy_from(const SmallVector& other) {
-    for (const T& element : other) emplace_back(element);
+    if (!other.is_inline()) [[unlikely]] {
+      while (capacity_ < other.size_) grow();
+    }
+    T* const to = data_;
+    const T* const from = other.data_;
+    const std::uint32_t count = other.size_;
+    for (std::uint32_t i = 0; i < count; ++i) new (to + i) T(from[i]);
+    size_ = count;
   }
 
   [[gnu::noinline]] void move_from(SmallVector& other) noexcept {

@@ -2,7 +2,9 @@
 
 // `tfe::math` on xsimd batches.
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "tfe/cpu/simd.hpp"
@@ -34,16 +36,50 @@ auto vectorized(fn::Erf /*function*/, auto x) { return xsimd::erf(x); }
 auto vectorized(fn::Floor /*function*/, auto x) { return xsimd::floor(x); }
 auto vectorized(fn::Sigmoid /*function*/, auto x) { return fn::Sigmoid::scalar(x); }
 
+/// x times 2 to the whole number `power`, which is from -250 to 250.
+inline xsimd::batch<float> times_power_of_two(xsimd::batch<float> x, xsimd::batch<float> power) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_scalef_ps(0xffff, x, power);
+#else
+  // In two steps, since the power alone can be out of a float's range. Adding 2^23 brings a biased
+  // exponent to the low bits, from where a shift puts it in place.
+  using Batch = xsimd::batch<float>;
+  using Bits = std::uint32_t __attribute__((vector_size(sizeof(Batch))));
+  const auto two_to = [](Batch biased) {
+    return Batch(std::bit_cast<Batch::register_type>(std::bit_cast<Bits>(biased.data) << 23));
+  };
+  const Batch bias(0x1p23F + 127);
+  const Batch half = xsimd::fma(power, Batch(0.5F), bias);
+  return x * two_to(half) * two_to(power - (half - bias) + bias);
+#endif
+}
+
+// xsimd's exp gives infinity a little before the true result overflows.
 template <class T>
 [[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Exp /*function*/, xsimd::batch<T> x) {
   using Batch = xsimd::batch<T>;
-  const Batch y = xsimd::exp(x);
-  // xsimd gives infinity a little before the true result overflows.
-  constexpr T doubtful = std::is_same_v<T, float> ? 88 : 709;
-  const auto near_overflow = x > Batch(doubtful) && x < Batch(doubtful + 1);
-  if (xsimd::none(near_overflow)) [[likely]]
-    return y;
-  return xsimd::select(near_overflow, lane_by_lane<fn::Exp>(x), y);
+  if constexpr (std::is_same_v<T, double>) {
+    const auto near_overflow = x > Batch(709) && x < Batch(710);
+    if (xsimd::none(near_overflow)) [[likely]]
+      return xsimd::exp(x);
+    return xsimd::select(near_overflow, lane_by_lane<fn::Exp>(x), xsimd::exp(x));
+  } else {
+    // exp(x) = 2^n exp(r), with |r| at most ln(2) / 2 and a minimax polynomial for exp(r). Results
+    // that would be subnormal are zero, which also keeps masked softmax rows off a slow path.
+    const auto underflows = x < Batch(-87.3365F);
+    const Batch bounded =
+        xsimd::select(underflows, Batch(0), xsimd::select(x > Batch(89), Batch(89), x));
+    const Batch rounder(0x1.8p23F);
+    const Batch n = xsimd::fma(bounded, Batch(1.44269504F), rounder) - rounder;
+    // ln(2) in two parts, the first short enough that its product with n is exact.
+    const Batch r =
+        xsimd::fma(n, Batch(-1.42860682e-6F), xsimd::fma(n, Batch(-0.693145752F), bounded));
+    Batch y = xsimd::fma(Batch(0.00138145599F), r, Batch(0.00836873567F));
+    y = xsimd::fma(xsimd::fma(xsimd::fma(y, r, Batch(0.0416683899F)), r, Batch(0.166665205F)), r,
+                   Batch(0.499999934F));
+    y = xsimd::fma(xsimd::fma(y, r, Batch(1)), r, Batch(1));
+    return xsimd::select(underflows, Batch(0), times_power_of_two(y, n));
+  }
 }
 
 template <class T>
@@ -91,7 +127,7 @@ struct Carrier<xsimd::batch<T>> {
   }
 };
 
-template <class T>
-struct ChosenBy<xsimd::batch_bool<T>> : std::type_identity<xsimd::batch<T>> {};
+template <class T, class X>
+struct ChosenBy<xsimd::batch_bool<T>, X> : std::type_identity<xsimd::batch<T>> {};
 
 }  // namespace tfe::detail

@@ -27,12 +27,25 @@ struct RunInput {
 using RunLoop = bool (*)(const void* attrs, const RunInput* inputs, void* output,
                          std::int64_t count);
 
-/// An input or the output of a broadcast loop.
-struct LoopTensor {
-  const TensorData* tensor;
+/// How a broadcast loop moves elements of one type.
+struct LoopElement {
   WalkCopy gather;
   /// Set for 16-bit floats: to float for an input, from float for the output.
   RunConverter convert;
+};
+
+/// All that is particular to one op and dtype.
+struct LoopPlan {
+  RunLoop loop;
+  std::span<const LoopElement> inputs;
+  LoopElement output;
+  /// The message for when `loop` returns false.
+  std::string_view integer_rule;
+};
+
+/// An input or the output of a broadcast loop.
+struct LoopTensor : LoopElement {
+  const TensorData* tensor;
 
   [[nodiscard]] std::byte* at(std::int64_t offset) const {
     return static_cast<std::byte*>(tensor->data) + offset * element_size();
@@ -97,33 +110,18 @@ class RunReader {
   bool periodic_ = false;
 };
 
+TFE_DETAIL_COLD inline Status refusal(const LoopPlan& plan) {
+  return invalid_argument("{}", plan.integer_rule);
+}
+
+/// An elementwise op that takes more than one run.
 struct BroadcastLoop {
-  RunLoop loop;
+  const LoopPlan& plan;
   const void* attrs;
   std::span<const LoopTensor> inputs;
   LoopTensor output;
-  /// The message for when `loop` returns false.
-  std::string_view integer_rule;
 
   [[gnu::noinline]] Status run(const Workers& workers) const {
-    const std::int64_t count = output.tensor->count;
-    std::array<RunInput, most_elementwise_inputs> runs;
-    bool one_run = count <= light_grain && output.convert == nullptr;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const TensorData& input = *inputs[i].tensor;
-      runs[i] = {input.data, input.count != count};
-      one_run &= (input.count == count || input.count == 1) && inputs[i].convert == nullptr;
-    }
-    if (!one_run) return run_in_chunks(workers);
-    return loop(attrs, runs.data(), output.tensor->data, count) ? Status() : refusal();
-  }
-
- private:
-  [[nodiscard]] TFE_DETAIL_COLD Status refusal() const {
-    return invalid_argument("{}", integer_rule);
-  }
-
-  [[gnu::noinline]] Status run_in_chunks(const Workers& workers) const {
     SmallVector<Walk, 2> walks;
     for (const LoopTensor& input : inputs) {
       walks.emplace_back(broadcast_walk(input.tensor->shape, output.tensor->shape));
@@ -147,11 +145,38 @@ struct BroadcastLoop {
         count = std::min(count, readers[i].reach(begin));
       for (std::size_t i = 0; i < inputs.size(); ++i) runs[i] = readers[i].read(begin, count);
       void* target = output.at(begin);
-      if (!loop(attrs, runs.data(), narrows ? wide_output.data() : target, count)) return refusal();
+      if (!plan.loop(attrs, runs.data(), narrows ? wide_output.data() : target, count)) {
+        return refusal(plan);
+      }
       if (narrows) output.convert(wide_output.data(), target, count);
     }
     return {};
   }
 };
+
+/// `tensors` holds the inputs, then the output.
+template <class = void>
+[[gnu::noinline]] Status run_elementwise(const Workers& workers, const LoopPlan& plan,
+                                         const void* attrs, const TensorData* const* tensors) {
+  const std::size_t arity = plan.inputs.size();
+  const TensorData& output = *tensors[arity];
+  if (output.count == 0) return {};
+  std::array<RunInput, most_elementwise_inputs> runs;
+  bool one_run = output.count <= light_grain && plan.output.convert == nullptr;
+  for (std::size_t i = 0; i < arity; ++i) {
+    const TensorData& input = *tensors[i];
+    runs[i] = {input.data, input.count != output.count};
+    one_run &=
+        (input.count == output.count || input.count == 1) && plan.inputs[i].convert == nullptr;
+  }
+  if (one_run)
+    return plan.loop(attrs, runs.data(), output.data, output.count) ? Status() : refusal(plan);
+
+  std::array<LoopTensor, most_elementwise_inputs> inputs;
+  for (std::size_t i = 0; i < arity; ++i) inputs[i] = {plan.inputs[i], tensors[i]};
+  return BroadcastLoop{plan, attrs, {inputs.data(), arity}, {plan.output, &output}}.run(workers);
+}
+TFE_DETAIL_COMPILE_ONCE(Status run_elementwise(const Workers&, const LoopPlan&, const void*,
+                                               const TensorData* const*));
 
 }  // namespace tfe::detail

@@ -4,6 +4,7 @@
 
 #include <type_traits>
 
+#include "tfe/core/allocate.hpp"
 #include "tfe/cpu/convert.hpp"
 #include "tfe/cpu/transpose_loop.hpp"
 #include "tfe/ops/window_attrs.hpp"

@@ -107,26 +107,31 @@ struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
   }
 };
 
-template <class T>
-LoopTensor loop_tensor(View<T> view) {
-  using Stored = std::remove_const_t<T>;
-  LoopTensor tensor = {data_of(view.tensor()), &copy_walk<sizeof(T), false>, nullptr};
-  if constexpr (is_short_float<Stored>) {
-    tensor.convert = std::is_const_v<T> ? &convert_run<Stored, float> : &convert_run<float, Stored>;
+template <class T, bool IsInput>
+constexpr LoopElement loop_element() {
+  LoopElement element = {IsInput ? &copy_walk<sizeof(T), false> : nullptr, nullptr};
+  if constexpr (is_short_float<T>) {
+    element.convert = IsInput ? &convert_run<T, float> : &convert_run<float, T>;
   }
-  return tensor;
+  return element;
 }
 
-template <class Def, class Out, class... In>
-Status run_elementwise(const Workers& workers, const typename Def::Attrs& attrs, View<Out> output,
-                       View<const In>... inputs) {
-  if (output.size() == 0) return {};
-  const std::array<LoopTensor, sizeof...(In)> tensors = {loop_tensor(inputs)...};
-  constexpr RunLoop loop = RunLoops<Def, Computed<Out>, TypeList<Computed<In>...>>::best();
-  std::string_view rule;
-  if constexpr (requires { Def::integer_rule; }) rule = Def::integer_rule;
-  return BroadcastLoop{loop, &attrs, tensors, loop_tensor(output), rule}.run(workers);
+template <class Def>
+constexpr std::string_view integer_rule_of() {
+  if constexpr (requires { Def::integer_rule; }) {
+    return Def::integer_rule;
+  } else {
+    return {};
+  }
 }
+
+template <class... In>
+inline constexpr std::array<LoopElement, sizeof...(In)> loop_inputs = {loop_element<In, true>()...};
+
+template <class Def, class Out, class... In>
+inline constexpr LoopPlan loop_plan = {
+    RunLoops<Def, Computed<Out>, TypeList<Computed<In>...>>::best(), loop_inputs<In...>,
+    loop_element<Out, false>(), integer_rule_of<Def>()};
 
 template <class Def, class T, class Inputs = typename OpTraits<Def, T>::Inputs,
           class Outputs = typename OpTraits<Def, T>::Outputs>
@@ -137,7 +142,9 @@ struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
   static Status run(KernelContext& context, const typename Def::Attrs& attrs,
                     View<const ElementOfKind<In, T>>... inputs,
                     View<ElementOfKind<Out, T>> output) {
-    return run_elementwise<Def>(context, attrs, output, inputs...);
+    const TensorData* const tensors[] = {data_of(inputs.tensor())..., data_of(output.tensor())};
+    return run_elementwise(context, loop_plan<Def, ElementOfKind<Out, T>, ElementOfKind<In, T>...>,
+                           &attrs, tensors);
   }
 };
 

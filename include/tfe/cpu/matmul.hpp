@@ -71,7 +71,7 @@ Status multiply_views(const Workers& workers, View<const T> a, bool flip_a, View
 template <class T>
 Result<AnyTensor> conjugated_if(const Workers& workers, bool wanted, View<const T> x) {
   if (!wanted) return x.tensor();
-  const AnyTensor copy = TFE_TRY(allocate_on_host(dtype_of<T>, x.shape(), nullptr));
+  AnyTensor copy = TFE_TRY(allocate_on_host(dtype_of<T>, x.shape(), nullptr));
   const View<T> y(copy);
   TFE_TRY(workers.parallel_for(x.size(), light_grain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) y[i] = std::conj(x[i]);

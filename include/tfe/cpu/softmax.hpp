@@ -54,7 +54,7 @@ class SoftmaxRows {
     in_blocks([&](std::int64_t begin, std::int64_t end) {
       Pack sum(T{0});
       for_each_pack<T>(begin, end, [&](auto load, auto store) {
-        const Pack term = xsimd::exp(load(x, -std::numeric_limits<T>::infinity()) - Pack(shift));
+        const Pack term = math::exp(load(x, -std::numeric_limits<T>::infinity()) - Pack(shift));
         if (y != nullptr) store(y, term);
         sum += term;
       });
@@ -185,7 +185,7 @@ struct Kernel<ops::SoftmaxCrossEntropyWithLogits, Cpu, T> {
   static Result<AnyTensor> expanded(const KernelContext& context, View<const T> x,
                                     const Shape& shape) {
     if (x.shape() == shape) return x.tensor();
-    const AnyTensor copy = TFE_TRY(detail::allocate_on_host(dtype_of<T>, shape, nullptr));
+    AnyTensor copy = TFE_TRY(detail::allocate_on_host(dtype_of<T>, shape, nullptr));
     TFE_TRY(detail::gather_walk<sizeof(T)>(context, detail::broadcast_walk(x.shape(), shape),
                                            copy.size(), x.data(), View<T>(copy).data()));
     return copy;

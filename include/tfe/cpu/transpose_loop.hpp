@@ -116,8 +116,8 @@ Status transpose_elements(const Workers& workers, const Walk& walk, std::int64_t
   const std::int64_t rows = sizes[last];
   const std::int64_t from_stride = walk.strides[last] * std::int64_t{Size};
 
-  constexpr std::int64_t block_rows = 1024;
-  constexpr std::int64_t block_columns = 2 * transpose_tile;
+  constexpr std::int64_t block_rows = 2 * transpose_tile;
+  constexpr std::int64_t block_columns = 1024;
   const std::int64_t row_blocks = divide_up(rows, block_rows);
   const std::int64_t blocks = row_blocks * divide_up(columns, block_columns);
   const auto move_block = [&](std::int64_t plane, std::int64_t top, std::int64_t left) {
@@ -128,6 +128,11 @@ Status transpose_elements(const Workers& workers, const Walk& walk, std::int64_t
     for (std::int64_t row = top; row < std::min(top + block_rows, rows); row += transpose_tile) {
       for (std::int64_t column = left; column < std::min(left + block_columns, columns);
            column += transpose_tile) {
+        // The processor's own prefetcher doesn't follow strides that cross pages.
+        const std::int64_t next = column + transpose_tile;
+        for (std::int64_t ahead = next; ahead < std::min(next + transpose_tile, columns); ++ahead) {
+          __builtin_prefetch(to + ahead * to_stride + row * size, 1);
+        }
         transpose_one_tile<Size>(from + row * from_stride + column * size, from_stride,
                                  to + column * to_stride + row * size, to_stride,
                                  std::min(transpose_tile, rows - row),

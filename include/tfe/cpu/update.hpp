@@ -23,7 +23,7 @@ template <class T, class Step, class... Resources>
 Status update_in_place(const Workers& workers, View<const T> input, Step step,
                        const Resources&... resources) {
   VariableUpdate<sizeof...(Resources)> update(resources...);
-  TFE_TRY(update.prepare(input.shape()));
+  TFE_TRY(update.prepare(input.tensor()));
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     const std::array<T*, sizeof...(I)> variables = {update.template data<T>(I)...};
     const auto update_chunk = [&](std::int64_t begin, std::int64_t end) {

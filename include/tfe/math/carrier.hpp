@@ -32,9 +32,9 @@ struct Carrier {
   }
 };
 
-/// The narrowest type that a comparison's result can choose between.
-template <class Mask>
-struct ChosenBy : std::type_identity<bool> {};
+/// The narrowest type that a comparison's result can choose between; for a bool, just `X`.
+template <class Mask, class X>
+struct ChosenBy : std::type_identity<X> {};
 
 template <class A, class B>
 constexpr auto wider_of() {

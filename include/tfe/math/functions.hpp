@@ -18,7 +18,7 @@ namespace math {
 /// contributes to the value and the gradient.
 template <class Mask, class A, class B>
 constexpr auto select(Mask condition, A if_true, B if_false) {
-  using X = detail::Wider<detail::Wider<A, B>, typename detail::ChosenBy<Mask>::type>;
+  using X = detail::Wider<detail::Wider<A, B>, typename detail::ChosenBy<Mask, A>::type>;
   return detail::Carrier<X>::select(condition, detail::promote<X>(if_true),
                                     detail::promote<X>(if_false));
 }

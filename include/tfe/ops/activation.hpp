@@ -17,6 +17,7 @@ struct TanhGrad;
 
 struct Relu : detail::Unary<detail::fn::Relu> {
   static constexpr std::string_view name = "Relu";
+  static constexpr std::string_view arguments = "features:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   static constexpr Saves saves = Saves::Outputs;
   template <class Tensor>
@@ -27,6 +28,7 @@ struct Relu : detail::Unary<detail::fn::Relu> {
 
 struct Tanh : detail::Unary<detail::fn::Tanh> {
   static constexpr std::string_view name = "Tanh";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   static constexpr Saves saves = Saves::Outputs;
   template <class Tensor>
@@ -37,6 +39,7 @@ struct Tanh : detail::Unary<detail::fn::Tanh> {
 
 struct Sigmoid : detail::Unary<detail::fn::Sigmoid> {
   static constexpr std::string_view name = "Sigmoid";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   static constexpr Saves saves = Saves::Outputs;
   template <class Tensor>
@@ -48,6 +51,7 @@ struct Sigmoid : detail::Unary<detail::fn::Sigmoid> {
 /// (dy, x): dy where x is positive, else 0.
 struct ReluGrad : detail::Binary<detail::fn::ReluGrad> {
   static constexpr std::string_view name = "ReluGrad";
+  static constexpr std::string_view arguments = "gradients:T features:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -59,6 +63,7 @@ struct ReluGrad : detail::Binary<detail::fn::ReluGrad> {
 /// (y, dy): dy (1 - y²).
 struct TanhGrad : detail::Binary<detail::fn::TanhGrad> {
   static constexpr std::string_view name = "TanhGrad";
+  static constexpr std::string_view arguments = "y:T dy:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -71,6 +76,7 @@ struct TanhGrad : detail::Binary<detail::fn::TanhGrad> {
 /// (y, dy): dy y (1 - y).
 struct SigmoidGrad : detail::Binary<detail::fn::SigmoidGrad> {
   static constexpr std::string_view name = "SigmoidGrad";
+  static constexpr std::string_view arguments = "y:T dy:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -86,7 +92,7 @@ struct SigmoidGrad : detail::Binary<detail::fn::SigmoidGrad> {
 namespace detail {
 struct ActivationOps
     : TypeList<ops::Relu, ops::Tanh, ops::Sigmoid, ops::ReluGrad, ops::TanhGrad, ops::SigmoidGrad> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ActivationOps> Def>
 struct OpFamily<Def> : std::type_identity<ActivationOps> {};

@@ -27,7 +27,7 @@ struct ArgReduction {
     std::int64_t dimension = 0;
     DType output_type = DType::Int64;
     void describe(auto& fields) {
-      fields.host_input(1, "dimension", dimension);
+      fields.host_input("dimension", dimension);
       fields.attribute("output_type", output_type);
     }
   };
@@ -63,17 +63,19 @@ namespace ops {
 
 struct ArgMax : detail::ArgReduction {
   static constexpr std::string_view name = "ArgMax";
+  static constexpr std::string_view arguments = "input:T dimension:Tidx";
 };
 
 struct ArgMin : detail::ArgReduction {
   static constexpr std::string_view name = "ArgMin";
+  static constexpr std::string_view arguments = "input:T dimension:Tidx";
 };
 
 }  // namespace ops
 
 namespace detail {
 struct ArgReduceOps : TypeList<ops::ArgMax, ops::ArgMin> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ArgReduceOps> Def>
 struct OpFamily<Def> : std::type_identity<ArgReduceOps> {};

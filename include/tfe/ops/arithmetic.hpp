@@ -2,6 +2,7 @@
 
 // Arithmetic with NumPy's broadcasting. Integers wrap on overflow.
 
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -14,6 +15,8 @@ namespace ops {
 
 struct AddV2 : detail::Binary<detail::fn::Add> {
   static constexpr std::string_view name = "AddV2";
+  static constexpr std::string_view arguments = "x:T y:T";
+  static constexpr std::array aliases = {"Add"};
   static constexpr DTypeSet dtypes = dtypes::numeric;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -24,6 +27,7 @@ struct AddV2 : detail::Binary<detail::fn::Add> {
 
 struct Sub : detail::Binary<detail::fn::Subtract> {
   static constexpr std::string_view name = "Sub";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -36,6 +40,7 @@ struct Sub : detail::Binary<detail::fn::Subtract> {
 
 struct Mul : detail::Binary<detail::fn::Multiply> {
   static constexpr std::string_view name = "Mul";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -45,6 +50,7 @@ struct Mul : detail::Binary<detail::fn::Multiply> {
 
 struct MulNoNan : detail::Binary<detail::fn::MultiplyNoNan> {
   static constexpr std::string_view name = "MulNoNan";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -55,6 +61,7 @@ struct MulNoNan : detail::Binary<detail::fn::MultiplyNoNan> {
 
 struct Neg : detail::Unary<detail::fn::Negate> {
   static constexpr std::string_view name = "Neg";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::inexact;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -65,6 +72,7 @@ struct Neg : detail::Unary<detail::fn::Negate> {
 
 struct Square : detail::Unary<detail::fn::Square> {
   static constexpr std::string_view name = "Square";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -74,6 +82,7 @@ struct Square : detail::Unary<detail::fn::Square> {
 
 struct Abs : detail::Unary<detail::fn::Abs> {
   static constexpr std::string_view name = "Abs";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::floating;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -83,6 +92,7 @@ struct Abs : detail::Unary<detail::fn::Abs> {
 
 struct Sign : detail::Unary<detail::fn::Sign> {
   static constexpr std::string_view name = "Sign";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::floating;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -93,6 +103,7 @@ struct Sign : detail::Unary<detail::fn::Sign> {
 
 struct Conj : detail::Unary<detail::fn::Conjugate> {
   static constexpr std::string_view name = "Conj";
+  static constexpr std::string_view arguments = "input:T";
   static constexpr DTypeSet dtypes = dtypes::complex;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -103,6 +114,7 @@ struct Conj : detail::Unary<detail::fn::Conjugate> {
 
 struct Maximum : detail::Binary<detail::fn::Maximum> {
   static constexpr std::string_view name = "Maximum";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -112,6 +124,7 @@ struct Maximum : detail::Binary<detail::fn::Maximum> {
 
 struct Minimum : detail::Binary<detail::fn::Minimum> {
   static constexpr std::string_view name = "Minimum";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -125,7 +138,7 @@ namespace detail {
 struct ArithmeticOps
     : TypeList<ops::AddV2, ops::Sub, ops::Mul, ops::MulNoNan, ops::Neg, ops::Square, ops::Abs,
                ops::Sign, ops::Conj, ops::Maximum, ops::Minimum> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ArithmeticOps> Def>
 struct OpFamily<Def> : std::type_identity<ArithmeticOps> {};

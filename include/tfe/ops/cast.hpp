@@ -11,11 +11,12 @@ namespace ops {
 
 struct Cast {
   static constexpr std::string_view name = "Cast";
+  static constexpr std::string_view arguments = "x:SrcT";
   static constexpr Saves saves = Saves::Shapes;
   using Outputs = Args<arg::Chosen>;
   struct Attrs {
     DType to = DType::Float32;
-    void describe(auto& fields) { fields.attribute("DstT", to); }
+    void describe(auto& fields) { fields.required("DstT", to); }
   };
 
   static DType output_dtype(const Attrs& attrs) { return attrs.to; }
@@ -40,7 +41,7 @@ struct Cast {
 
 namespace detail {
 struct CastOps : TypeList<ops::Cast> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<CastOps> Def>
 struct OpFamily<Def> : std::type_identity<CastOps> {};

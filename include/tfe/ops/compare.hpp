@@ -25,59 +25,71 @@ namespace ops {
 
 struct Equal : detail::Binary<detail::fn::Equal, bool> {
   static constexpr std::string_view name = "Equal";
+  static constexpr std::string_view arguments = "x:T y:T";
 };
 
 struct NotEqual : detail::Binary<detail::fn::NotEqual, bool> {
   static constexpr std::string_view name = "NotEqual";
+  static constexpr std::string_view arguments = "x:T y:T";
 };
 
 struct Less : detail::Binary<detail::fn::Less, bool> {
   static constexpr std::string_view name = "Less";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
 };
 
 struct LessEqual : detail::Binary<detail::fn::LessEqual, bool> {
   static constexpr std::string_view name = "LessEqual";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
 };
 
 struct Greater : detail::Binary<detail::fn::Greater, bool> {
   static constexpr std::string_view name = "Greater";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
 };
 
 struct GreaterEqual : detail::Binary<detail::fn::GreaterEqual, bool> {
   static constexpr std::string_view name = "GreaterEqual";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
 };
 
 struct IsNan : detail::Unary<detail::fn::IsNan, bool> {
   static constexpr std::string_view name = "IsNan";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
 };
 
 struct IsFinite : detail::Unary<detail::fn::IsFinite, bool> {
   static constexpr std::string_view name = "IsFinite";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
 };
 
 struct LogicalAnd : detail::Binary<detail::fn::And> {
   static constexpr std::string_view name = "LogicalAnd";
+  static constexpr std::string_view arguments = "x:bool y:bool";
   static constexpr DTypeSet dtypes = dtypes::boolean;
 };
 
 struct LogicalOr : detail::Binary<detail::fn::Or> {
   static constexpr std::string_view name = "LogicalOr";
+  static constexpr std::string_view arguments = "x:bool y:bool";
   static constexpr DTypeSet dtypes = dtypes::boolean;
 };
 
 struct LogicalNot : detail::Unary<detail::fn::Not> {
   static constexpr std::string_view name = "LogicalNot";
+  static constexpr std::string_view arguments = "x:bool";
   static constexpr DTypeSet dtypes = dtypes::boolean;
 };
 
 struct SelectV2 : Elementwise, detail::fn::Select {
   static constexpr std::string_view name = "SelectV2";
+  static constexpr std::string_view arguments = "condition:bool t:T e:T";
   static constexpr Saves saves = Saves::Shapes;
   using Inputs = Args<bool, arg::Same, arg::Same>;
   using Outputs = Args<arg::Same>;
@@ -93,7 +105,7 @@ namespace detail {
 struct CompareOps : TypeList<ops::Equal, ops::NotEqual, ops::Less, ops::LessEqual, ops::Greater,
                              ops::GreaterEqual, ops::IsNan, ops::IsFinite, ops::LogicalAnd,
                              ops::LogicalOr, ops::LogicalNot, ops::SelectV2> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<CompareOps> Def>
 struct OpFamily<Def> : std::type_identity<CompareOps> {};

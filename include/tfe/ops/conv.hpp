@@ -25,6 +25,7 @@ namespace ops {
 
 struct Conv2D {
   static constexpr std::string_view name = "Conv2D";
+  static constexpr std::string_view arguments = "input:T filter:T";
   static constexpr DTypeSet dtypes = dtypes::floating | DTypeSet{DType::Int32};
   /// The lists have an entry, or a pair, for each of the four axes.
   struct Attrs {
@@ -34,7 +35,8 @@ struct Conv2D {
     DataFormat data_format = DataFormat::NHWC;
     Ints dilations = {1, 1, 1, 1};
     void describe(auto& fields) {
-      fields.attribute("strides", strides);
+      fields.required("strides", strides);
+      fields.ignored("use_cudnn_on_gpu");
       fields.attribute("explicit_paddings", explicit_paddings);
       fields.attribute("dilations", dilations);
       detail::describe_layout(fields, padding, data_format);
@@ -50,12 +52,13 @@ struct Conv2D {
 /// (filter, dy): the gradient for the input.
 struct Conv2DBackpropInput {
   static constexpr std::string_view name = "Conv2DBackpropInput";
+  static constexpr std::string_view arguments = "input_sizes:int32 filter:T out_backprop:T";
   static constexpr DTypeSet dtypes = Conv2D::dtypes;
   struct Attrs {
     Conv2D::Attrs conv{};
     Shape input_sizes{};
     void describe(auto& fields) {
-      fields.host_input(0, "input_sizes", input_sizes);
+      fields.host_input("input_sizes", input_sizes);
       conv.describe(fields);
     }
   };
@@ -73,12 +76,13 @@ struct Conv2DBackpropInput {
 /// (input, dy): the gradient for the filter.
 struct Conv2DBackpropFilter {
   static constexpr std::string_view name = "Conv2DBackpropFilter";
+  static constexpr std::string_view arguments = "input:T filter_sizes:int32 out_backprop:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
   struct Attrs {
     Conv2D::Attrs conv{};
     Shape filter_sizes{};
     void describe(auto& fields) {
-      fields.host_input(1, "filter_sizes", filter_sizes);
+      fields.host_input("filter_sizes", filter_sizes);
       conv.describe(fields);
     }
   };
@@ -133,7 +137,7 @@ inline Result<ConvGeometry> conv_geometry(const ops::Conv2D::Attrs& attrs, const
 }
 
 struct ConvOps : TypeList<ops::Conv2D, ops::Conv2DBackpropInput, ops::Conv2DBackpropFilter> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ConvOps> Def>
 struct OpFamily<Def> : std::type_identity<ConvOps> {};

@@ -2,6 +2,7 @@
 
 // Quotients and remainders, with broadcasting. An integer divisor of zero is an error.
 
+#include <array>
 #include <string_view>
 #include <utility>
 
@@ -27,6 +28,8 @@ namespace ops {
 
 struct Div : detail::Binary<detail::fn::Divide> {
   static constexpr std::string_view name = "Div";
+  static constexpr std::string_view arguments = "x:T y:T";
+  static constexpr std::array aliases = {"RealDiv"};
   static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -36,6 +39,7 @@ struct Div : detail::Binary<detail::fn::Divide> {
 
 struct Xdivy : detail::Binary<detail::fn::DivideUnlessZero> {
   static constexpr std::string_view name = "Xdivy";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -45,12 +49,14 @@ struct Xdivy : detail::Binary<detail::fn::DivideUnlessZero> {
 
 struct FloorDiv : detail::Binary<detail::fn::FloorDivide> {
   static constexpr std::string_view name = "FloorDiv";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   static constexpr bool differentiable = false;
 };
 
 struct FloorMod : detail::Binary<detail::fn::FlooredRemainder> {
   static constexpr std::string_view name = "FloorMod";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -63,7 +69,7 @@ struct FloorMod : detail::Binary<detail::fn::FlooredRemainder> {
 
 namespace detail {
 struct DivisionOps : TypeList<ops::Div, ops::Xdivy, ops::FloorDiv, ops::FloorMod> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<DivisionOps> Def>
 struct OpFamily<Def> : std::type_identity<DivisionOps> {};

@@ -17,6 +17,7 @@ namespace tfe::detail {
 struct BroadcastRule {
   static Result<Shape> shape(const auto& /*attrs*/, const Shape& x) { return x; }
   static Result<Shape> shape(const auto& /*attrs*/, const Shape& x, const Shape& y) {
+    if (x == y) return x;
     return broadcast_shapes(x, y);
   }
   static Result<Shape> shape(const auto& attrs, const Shape& x, const Shape& y, const Shape& z,

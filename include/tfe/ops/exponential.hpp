@@ -14,6 +14,7 @@ namespace ops {
 
 struct Exp : detail::Unary<detail::fn::Exp> {
   static constexpr std::string_view name = "Exp";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   static constexpr Saves saves = Saves::Outputs;
   template <class Tensor>
@@ -24,6 +25,7 @@ struct Exp : detail::Unary<detail::fn::Exp> {
 
 struct Log : detail::Unary<detail::fn::Log> {
   static constexpr std::string_view name = "Log";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
@@ -33,6 +35,7 @@ struct Log : detail::Unary<detail::fn::Log> {
 
 struct Sqrt : detail::Unary<detail::fn::Sqrt> {
   static constexpr std::string_view name = "Sqrt";
+  static constexpr std::string_view arguments = "x:T";
   static constexpr DTypeSet dtypes = dtypes::inexact;
   static constexpr Saves saves = Saves::Outputs;
   template <class Tensor>
@@ -43,6 +46,7 @@ struct Sqrt : detail::Unary<detail::fn::Sqrt> {
 
 struct Pow : detail::Binary<detail::fn::Power> {
   static constexpr std::string_view name = "Pow";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::inexact;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   template <class Tensor>
@@ -65,7 +69,7 @@ struct Pow : detail::Binary<detail::fn::Power> {
 
 namespace detail {
 struct ExponentialOps : TypeList<ops::Exp, ops::Log, ops::Sqrt, ops::Pow> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ExponentialOps> Def>
 struct OpFamily<Def> : std::type_identity<ExponentialOps> {};

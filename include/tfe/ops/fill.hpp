@@ -13,10 +13,11 @@ namespace ops {
 
 struct Fill {
   static constexpr std::string_view name = "Fill";
+  static constexpr std::string_view arguments = "dims:index_type value:T";
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     Shape dims{};
-    void describe(auto& fields) { fields.host_input(0, "dims", dims); }
+    void describe(auto& fields) { fields.host_input("dims", dims); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& value) {
@@ -33,6 +34,7 @@ struct Fill {
 
 struct Range {
   static constexpr std::string_view name = "Range";
+  static constexpr std::string_view arguments = "start:Tidx limit:Tidx delta:Tidx";
   static constexpr DTypeSet dtypes = dtypes::real;
   static constexpr bool differentiable = false;
   using Attrs = NoAttrs;
@@ -51,7 +53,7 @@ struct Range {
 namespace detail {
 
 struct FillOps : TypeList<ops::Fill, ops::Range> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<FillOps> Def>
 struct OpFamily<Def> : std::type_identity<FillOps> {};

@@ -16,7 +16,7 @@ struct GatherOptions {
   /// How many leading axes the tensor and the indices share, each entry with its own indices.
   std::int64_t batch_dims = 0;
   void describe(auto& fields) {
-    fields.host_input(2, "axis", axis);
+    fields.host_input("axis", axis);
     fields.attribute("batch_dims", batch_dims);
   }
 };
@@ -73,6 +73,7 @@ namespace ops {
 
 struct GatherV2 {
   static constexpr std::string_view name = "GatherV2";
+  static constexpr std::string_view arguments = "params:Tparams indices:Tindices axis:Taxis";
   using Attrs = GatherOptions;
   using Inputs = Args<arg::Same, arg::Index>;
 
@@ -91,13 +92,14 @@ struct GatherV2 {
 
 struct OneHot {
   static constexpr std::string_view name = "OneHot";
+  static constexpr std::string_view arguments = "indices:TI depth:int32 on_value:T off_value:T";
   static constexpr Saves saves = Saves::Shapes;
   using Inputs = Args<arg::Index, arg::Same, arg::Same>;
   struct Attrs {
     std::int64_t depth = 0;
     std::int64_t axis = -1;
     void describe(auto& fields) {
-      fields.host_input(1, "depth", depth);
+      fields.host_input("depth", depth);
       fields.attribute("axis", axis);
     }
   };
@@ -128,7 +130,7 @@ struct OneHot {
 
 namespace detail {
 struct GatherOps : TypeList<ops::GatherV2, GatherGrad, ops::OneHot> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<GatherOps> Def>
 struct OpFamily<Def> : std::type_identity<GatherOps> {};

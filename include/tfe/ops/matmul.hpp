@@ -15,6 +15,8 @@ struct MatMulOptions {
   void describe(auto& fields) {
     fields.attribute("transpose_a", transpose_a);
     fields.attribute("transpose_b", transpose_b);
+    fields.ignored("grad_a");
+    fields.ignored("grad_b");
   }
 };
 
@@ -58,6 +60,7 @@ namespace ops {
 
 struct MatMul {
   static constexpr std::string_view name = "MatMul";
+  static constexpr std::string_view arguments = "a:T b:T";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   using Attrs = MatMulOptions;
 
@@ -77,6 +80,7 @@ struct MatMul {
 
 struct BatchMatMulV2 {
   static constexpr std::string_view name = "BatchMatMulV2";
+  static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   struct Attrs {
     /// These transpose and conjugate.
@@ -85,6 +89,8 @@ struct BatchMatMulV2 {
     void describe(auto& fields) {
       fields.attribute("adj_x", adj_x);
       fields.attribute("adj_y", adj_y);
+      fields.ignored("grad_x");
+      fields.ignored("grad_y");
     }
   };
 
@@ -121,7 +127,7 @@ struct BatchMatMulV2 {
 
 namespace detail {
 struct MatMulOps : TypeList<ops::MatMul, ops::BatchMatMulV2> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<MatMulOps> Def>
 struct OpFamily<Def> : std::type_identity<MatMulOps> {};

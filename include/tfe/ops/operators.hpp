@@ -20,10 +20,15 @@ using NumberLeftOf = Located<ElementOf<Y>, DeviceOf<Y>, true>;
 /// Runs a binary op on `x` and an operand that is on its left if that can only be a number.
 template <class Def, class X, class T, class Device, bool OnLeft>
 Result<HandleOf<X>> operate(X&& x, Located<T, Device, OnLeft>& other) {
-  Operand own = make_operand<T, Device>(std::forward<X>(x), other.caller);
-  std::array<Operand, 2> operands = {std::move(OnLeft ? other.operand : own),
-                                     std::move(OnLeft ? own : other.operand)};
-  return run_op<Def, T, Device>({}, operands, {other.caller});
+  if constexpr (OnLeft) {
+    std::array operands = {std::move(other.operand),
+                           make_operand<T, Device>(std::forward<X>(x), other.caller)};
+    return run_op<Def, T, Device>({}, operands, {other.caller});
+  } else {
+    std::array operands = {make_operand<T, Device>(std::forward<X>(x), other.caller),
+                           std::move(other.operand)};
+    return run_op<Def, T, Device>({}, operands, {other.caller});
+  }
 }
 
 }  // namespace detail

@@ -25,9 +25,10 @@ namespace ops {
 /// (variable, gradient): variable -= alpha * gradient.
 struct ResourceApplyGradientDescent : detail::OptimizerStep<detail::ResourceArg> {
   static constexpr std::string_view name = "ResourceApplyGradientDescent";
+  static constexpr std::string_view arguments = "var:resource alpha:T delta:T";
   struct Attrs {
     double alpha = 0;
-    void describe(auto& fields) { fields.host_input(1, "alpha", alpha); }
+    void describe(auto& fields) { fields.host_input("alpha", alpha); }
   };
 };
 
@@ -35,13 +36,15 @@ struct ResourceApplyGradientDescent : detail::OptimizerStep<detail::ResourceArg>
 /// variable -= lr * velocity.
 struct ResourceApplyMomentum : detail::OptimizerStep<detail::ResourceArg, detail::ResourceArg> {
   static constexpr std::string_view name = "ResourceApplyMomentum";
+  static constexpr std::string_view arguments =
+      "var:resource accum:resource lr:T grad:T momentum:T";
   struct Attrs {
     double lr = 0;
     double momentum = 0;
     bool use_nesterov = false;
     void describe(auto& fields) {
-      fields.host_input(2, "lr", lr);
-      fields.host_input(4, "momentum", momentum);
+      fields.host_input("lr", lr);
+      fields.host_input("momentum", momentum);
       fields.attribute("use_nesterov", use_nesterov);
     }
   };
@@ -51,6 +54,9 @@ struct ResourceApplyMomentum : detail::OptimizerStep<detail::ResourceArg, detail
 struct ResourceApplyAdam
     : detail::OptimizerStep<detail::ResourceArg, detail::ResourceArg, detail::ResourceArg> {
   static constexpr std::string_view name = "ResourceApplyAdam";
+  static constexpr std::string_view arguments =
+      "var:resource m:resource v:resource beta1_power:T beta2_power:T lr:T beta1:T beta2:T "
+      "epsilon:T grad:T";
   struct Attrs {
     double beta1_power = 0;
     double beta2_power = 0;
@@ -59,12 +65,12 @@ struct ResourceApplyAdam
     double beta2 = 0;
     double epsilon = 0;
     void describe(auto& fields) {
-      fields.host_input(3, "beta1_power", beta1_power);
-      fields.host_input(4, "beta2_power", beta2_power);
-      fields.host_input(5, "lr", lr);
-      fields.host_input(6, "beta1", beta1);
-      fields.host_input(7, "beta2", beta2);
-      fields.host_input(8, "epsilon", epsilon);
+      fields.host_input("beta1_power", beta1_power);
+      fields.host_input("beta2_power", beta2_power);
+      fields.host_input("lr", lr);
+      fields.host_input("beta1", beta1);
+      fields.host_input("beta2", beta2);
+      fields.host_input("epsilon", epsilon);
     }
   };
 };
@@ -74,7 +80,7 @@ struct ResourceApplyAdam
 namespace detail {
 struct OptimizerOps : TypeList<ops::ResourceApplyGradientDescent, ops::ResourceApplyMomentum,
                                ops::ResourceApplyAdam> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<OptimizerOps> Def>
 struct OpFamily<Def> : std::type_identity<OptimizerOps> {};

@@ -34,8 +34,8 @@ struct Pooling {
     Ints explicit_paddings{};
     DataFormat data_format = DataFormat::NHWC;
     void describe(auto& fields) {
-      fields.attribute("ksize", ksize);
-      fields.attribute("strides", strides);
+      fields.required("ksize", ksize);
+      fields.required("strides", strides);
       fields.attribute("explicit_paddings", explicit_paddings);
       describe_layout(fields, padding, data_format);
     }
@@ -91,6 +91,7 @@ struct MaxPoolGradGrad;
 
 struct MaxPoolGrad : detail::FollowsMaxima<MaxPoolGradGrad> {
   static constexpr std::string_view name = "MaxPoolGrad";
+  static constexpr std::string_view arguments = "orig_input:T orig_output:T grad:T";
   static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& output,
                              const Shape& dy) {
     const Result<Shape> pooled = detail::Pooling::shape(attrs, input);
@@ -102,6 +103,7 @@ struct MaxPoolGrad : detail::FollowsMaxima<MaxPoolGradGrad> {
 
 struct MaxPoolGradGrad : detail::FollowsMaxima<MaxPoolGrad> {
   static constexpr std::string_view name = "MaxPoolGradGrad";
+  static constexpr std::string_view arguments = "orig_input:T orig_output:T grad:T";
   static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& output,
                              const Shape& ddx) {
     Result<Shape> pooled = detail::Pooling::shape(attrs, input);
@@ -113,6 +115,7 @@ struct MaxPoolGradGrad : detail::FollowsMaxima<MaxPoolGrad> {
 
 struct MaxPool : detail::Pooling {
   static constexpr std::string_view name = "MaxPool";
+  static constexpr std::string_view arguments = "input:T";
   static constexpr DTypeSet dtypes = dtypes::real;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   template <class Tensor>
@@ -123,6 +126,7 @@ struct MaxPool : detail::Pooling {
 
 struct AvgPool : detail::Pooling {
   static constexpr std::string_view name = "AvgPool";
+  static constexpr std::string_view arguments = "value:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -131,13 +135,14 @@ struct AvgPool : detail::Pooling {
 
 struct AvgPoolGrad {
   static constexpr std::string_view name = "AvgPoolGrad";
+  static constexpr std::string_view arguments = "orig_input_shape:int32 grad:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     AvgPool::Attrs pool{};
     Shape orig_input_shape{};
     void describe(auto& fields) {
-      fields.host_input(0, "orig_input_shape", orig_input_shape);
+      fields.host_input("orig_input_shape", orig_input_shape);
       pool.describe(fields);
     }
   };
@@ -164,7 +169,7 @@ Result<Tensor> AvgPool::gradient(const Attrs& attrs, Backward<Tensor>& op) {
 namespace detail {
 struct PoolOps : TypeList<ops::MaxPool, ops::MaxPoolGrad, ops::MaxPoolGradGrad, ops::AvgPool,
                           ops::AvgPoolGrad> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<PoolOps> Def>
 struct OpFamily<Def> : std::type_identity<PoolOps> {};

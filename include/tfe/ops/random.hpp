@@ -93,7 +93,7 @@ struct StatelessRandomUniformInt : detail::RandomFill<RandomIntegerOptions> {
 namespace detail {
 struct RandomOps : TypeList<ops::StatelessRandomNormal, ops::StatelessRandomUniform,
                             ops::StatelessRandomUniformInt> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<RandomOps> Def>
 struct OpFamily<Def> : std::type_identity<RandomOps> {};

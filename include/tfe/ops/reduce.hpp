@@ -50,7 +50,7 @@ struct ReduceOptions {
   /// Keeps the reduced axes, with size 1.
   bool keep_dims = false;
   void describe(auto& fields) {
-    fields.host_input(1, "reduction_indices", axes);
+    fields.host_input("reduction_indices", axes);
     fields.attribute("keep_dims", keep_dims);
   }
 };
@@ -123,6 +123,7 @@ namespace ops {
 
 struct Sum : detail::Reduction {
   static constexpr std::string_view name = "Sum";
+  static constexpr std::string_view arguments = "input:T reduction_indices:Tidx";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -133,6 +134,7 @@ struct Sum : detail::Reduction {
 
 struct Mean : detail::Reduction {
   static constexpr std::string_view name = "Mean";
+  static constexpr std::string_view arguments = "input:T reduction_indices:Tidx";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
@@ -146,6 +148,7 @@ struct Mean : detail::Reduction {
 
 struct Prod : detail::Reduction {
   static constexpr std::string_view name = "Prod";
+  static constexpr std::string_view arguments = "input:T reduction_indices:Tidx";
   static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
@@ -156,17 +159,19 @@ struct Prod : detail::Reduction {
 
 struct Max : detail::Extremum {
   static constexpr std::string_view name = "Max";
+  static constexpr std::string_view arguments = "input:T reduction_indices:Tidx";
 };
 
 struct Min : detail::Extremum {
   static constexpr std::string_view name = "Min";
+  static constexpr std::string_view arguments = "input:T reduction_indices:Tidx";
 };
 
 }  // namespace ops
 
 namespace detail {
 struct ReduceOps : TypeList<ops::Sum, ops::Mean, ops::Prod, ops::Max, ops::Min> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ReduceOps> Def>
 struct OpFamily<Def> : std::type_identity<ReduceOps> {};

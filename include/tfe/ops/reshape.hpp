@@ -38,6 +38,7 @@ namespace ops {
 
 struct Identity : detail::KeepsShape {
   static constexpr std::string_view name = "Identity";
+  static constexpr std::string_view arguments = "input:T";
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
     return op.take_dy();
@@ -46,14 +47,16 @@ struct Identity : detail::KeepsShape {
 
 struct StopGradient : detail::KeepsShape {
   static constexpr std::string_view name = "StopGradient";
+  static constexpr std::string_view arguments = "input:T";
   static constexpr bool differentiable = false;
 };
 
 struct Reshape : detail::SharesInput {
   static constexpr std::string_view name = "Reshape";
+  static constexpr std::string_view arguments = "tensor:T shape:Tshape";
   struct Attrs {
     Ints shape{};
-    void describe(auto& fields) { fields.host_input(1, "shape", shape); }
+    void describe(auto& fields) { fields.host_input("shape", shape); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x) {
@@ -97,10 +100,11 @@ struct Reshape : detail::SharesInput {
 
 struct Transpose {
   static constexpr std::string_view name = "Transpose";
+  static constexpr std::string_view arguments = "x:T perm:Tperm";
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     Ints perm{};
-    void describe(auto& fields) { fields.host_input(1, "perm", perm); }
+    void describe(auto& fields) { fields.host_input("perm", perm); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x) {
@@ -131,10 +135,11 @@ struct Transpose {
 
 struct BroadcastTo {
   static constexpr std::string_view name = "BroadcastTo";
+  static constexpr std::string_view arguments = "input:T shape:Tidx";
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     Shape shape{};
-    void describe(auto& fields) { fields.host_input(1, "shape", shape); }
+    void describe(auto& fields) { fields.host_input("shape", shape); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x) {
@@ -165,7 +170,7 @@ struct Kernel<Def, Device, T> {
 namespace detail {
 struct ReshapeOps : TypeList<ops::Identity, ops::StopGradient, ops::Reshape, ops::Transpose,
                              ops::BroadcastTo, CopyToDevice> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<ReshapeOps> Def>
 struct OpFamily<Def> : std::type_identity<ReshapeOps> {};

@@ -16,7 +16,7 @@ namespace tfe {
 
 struct ConcatOptions {
   std::int64_t axis = 0;
-  void describe(auto& fields) { fields.host_input(-1, "axis", axis); }
+  void describe(auto& fields) { fields.host_input("axis", axis); }
 };
 
 namespace detail {
@@ -41,13 +41,14 @@ namespace ops {
 
 struct Slice {
   static constexpr std::string_view name = "Slice";
+  static constexpr std::string_view arguments = "input:T begin:Index size:Index";
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     Ints begin{};
     Ints size{};
     void describe(auto& fields) {
-      fields.host_input(1, "begin", begin);
-      fields.host_input(2, "size", size);
+      fields.host_input("begin", begin);
+      fields.host_input("size", size);
     }
   };
 
@@ -84,11 +85,12 @@ struct Slice {
 
 struct Pad {
   static constexpr std::string_view name = "Pad";
+  static constexpr std::string_view arguments = "input:T paddings:Tpaddings";
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     /// Before and after the first axis, then the second, and so on.
     Ints paddings{};
-    void describe(auto& fields) { fields.host_input(1, "paddings", paddings); }
+    void describe(auto& fields) { fields.host_input("paddings", paddings); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x) {
@@ -115,6 +117,7 @@ struct Pad {
 
 struct ConcatV2 {
   static constexpr std::string_view name = "ConcatV2";
+  static constexpr std::string_view arguments = "values:N*T axis:Tidx";
   static constexpr Saves saves = Saves::Shapes;
   using Attrs = ConcatOptions;
 
@@ -159,7 +162,7 @@ struct ConcatV2 {
 
 namespace detail {
 struct SliceOps : TypeList<ops::Slice, ops::Pad, ops::ConcatV2> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<SliceOps> Def>
 struct OpFamily<Def> : std::type_identity<SliceOps> {};

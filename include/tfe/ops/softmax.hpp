@@ -63,6 +63,7 @@ namespace ops {
 
 struct Softmax : detail::AlongLastAxis {
   static constexpr std::string_view name = "Softmax";
+  static constexpr std::string_view arguments = "logits:T";
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
     return detail::softmax_gradient<Tensor>(op.dy(), op.output());
@@ -71,6 +72,7 @@ struct Softmax : detail::AlongLastAxis {
 
 struct LogSoftmax : detail::AlongLastAxis {
   static constexpr std::string_view name = "LogSoftmax";
+  static constexpr std::string_view arguments = "logits:T";
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
     return subtract(op.dy(), multiply(exp(op.output()), detail::row_sums(op.dy())));
@@ -79,6 +81,7 @@ struct LogSoftmax : detail::AlongLastAxis {
 
 struct SparseSoftmaxCrossEntropyWithLogits : detail::CrossEntropy {
   static constexpr std::string_view name = "SparseSoftmaxCrossEntropyWithLogits";
+  static constexpr std::string_view arguments = "features:T labels:Tlabels";
   using Inputs = Args<arg::Same, arg::Index>;
 
   static Result<std::array<Shape, 2>> shape(const Attrs& /*attrs*/, const Shape& logits,
@@ -99,6 +102,7 @@ struct SparseSoftmaxCrossEntropyWithLogits : detail::CrossEntropy {
 
 struct SoftmaxCrossEntropyWithLogits : detail::CrossEntropy {
   static constexpr std::string_view name = "SoftmaxCrossEntropyWithLogits";
+  static constexpr std::string_view arguments = "features:T labels:T";
   static constexpr Saves saves = Saves::Inputs;
 
   static Result<std::array<Shape, 2>> shape(const Attrs& /*attrs*/, const Shape& logits,
@@ -127,7 +131,7 @@ namespace detail {
 struct SoftmaxOps
     : TypeList<ops::Softmax, ops::LogSoftmax, ops::SparseSoftmaxCrossEntropyWithLogits,
                ops::SoftmaxCrossEntropyWithLogits> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<SoftmaxOps> Def>
 struct OpFamily<Def> : std::type_identity<SoftmaxOps> {};

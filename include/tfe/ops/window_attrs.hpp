@@ -58,7 +58,7 @@ inline Ints per_axis(const std::array<std::int64_t, 4>& sides, Padding padding, 
 }
 
 inline void describe_layout(auto& fields, Padding& padding, DataFormat& format) {
-  fields.choice("padding", padding, {"VALID", "SAME", "EXPLICIT"});
+  fields.choice("padding", padding, {"VALID", "SAME", "EXPLICIT"}, true);
   fields.choice("data_format", format, {"NHWC", "NCHW"});
 }
 

@@ -76,12 +76,13 @@ class Backward {
   /// Whether any gradient reached this output.
   [[nodiscard]] bool has_dy(int output) const { return !call_->dy[at(output)].is_null(); }
 
-  /// An output's gradient; zeros if none reached it.
-  [[nodiscard]] Result<Tensor> dy(int output = 0) const {
-    return detail::assume<typename Tensor::value_type, Device>(any_dy(output));
+  /// An output's gradient; zeros if none reached it. `T` is that output's dtype.
+  template <Element T = typename Tensor::value_type>
+  [[nodiscard]] Result<TensorHandle<T, Device>> dy(int output = 0) const {
+    return detail::assume<T, Device>(any_dy(output));
   }
 
-  /// The same, for an output of another dtype than the op's.
+  /// The same, for an output whose dtype is chosen at run time.
   [[nodiscard]] Result<AnyTensor> any_dy(int output = 0) const {
     if (has_dy(output)) return call_->dy[at(output)];
     const detail::SavedTensor& saved = call_->outputs[at(output)];
@@ -103,7 +104,8 @@ class Backward {
   [[nodiscard]] const AnyTensor& any_input(int index) const {
     return call_->inputs[at(index)].value;
   }
-  [[nodiscard]] Tensor output(int index = 0) const {
+  template <Element T = typename Tensor::value_type>
+  [[nodiscard]] TensorHandle<T, Device> output(int index = 0) const {
     return {detail::Unchecked{}, call_->outputs[at(index)].value};
   }
 

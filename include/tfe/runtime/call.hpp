@@ -85,6 +85,8 @@ struct OpInfo {
   /// Null if the family has no kernel. It finds `outputs` allocated, unless `kernel_allocates`.
   Status (*kernel)(KernelContext& context, const Call& call, const OutputSpecs& specs,
                    Tensors& outputs) = nullptr;
+  /// Set for an op that is written in other ops, which then has no other function.
+  Status (*compose)(const Call& call, Tensors& outputs) = nullptr;
   /// Null if the op has no rule.
   Status (*gradient)(BackwardCall& call) = nullptr;
   /// Set if the rule wants the op's partial derivatives saved in place of its inputs.

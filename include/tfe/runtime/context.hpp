@@ -199,12 +199,14 @@ TFE_DETAIL_COLD inline bool install_default_context(std::unique_ptr<DefaultConte
   return candidate.release() != nullptr;
 }
 
-[[gnu::noinline]] inline DefaultContext& default_context_holder(Location caller) {
+template <class = void>
+[[gnu::noinline]] DefaultContext& default_context_holder(Location caller) {
   if (default_context_instance.load(std::memory_order_acquire) == nullptr) [[unlikely]] {
     install_default_context(std::make_unique<DefaultContext>(ContextOptions{}, caller));
   }
   return *default_context_instance.load(std::memory_order_acquire);
 }
+TFE_DETAIL_COMPILE_ONCE(DefaultContext& default_context_holder(Location));
 
 }  // namespace detail
 

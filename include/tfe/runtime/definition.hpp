@@ -26,6 +26,12 @@ struct List {};
 struct Index {};
 /// An output whose dtype the definition's `output_dtype(attrs)` gives.
 struct Chosen {};
+/// An output of the real type of the op's dtype: float for complex64.
+struct RealPart {};
+/// An output of the complex type of the op's dtype: complex64 for float.
+struct ComplexPair {};
+/// Any number of `AnyTensor`s, as the only input or the only output of a composite op.
+struct AnyList {};
 }  // namespace arg
 
 /// Lists kinds, as in `using Inputs = tfe::Args<tfe::arg::Same, tfe::arg::Index>;`.
@@ -40,8 +46,7 @@ struct NoAttrs {};
 enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 
 /// An op is a struct with:
-/// - `name`, and an `Attrs` struct, whose `describe(fields)` may give TensorFlow's name for each
-///   member: an `attribute`, or a `host_input` at some position among the op's inputs;
+/// - `name`, and an `Attrs` struct;
 /// - `shape(attrs, input shapes...)`, which validates and returns a `Result` of a `Shape`, or of a
 ///   `std::array` or `std::vector` of them. Shapes may be partial, both ways.
 ///
@@ -53,6 +58,15 @@ enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 /// - `saves` (default: `Saves::Inputs`);
 /// - `differentiable = false`, to be left off tapes;
 /// - `in_place = true`, if its kernel may be given one buffer as an input and the first output.
+///
+/// An op with `composite = true`, `Inputs` and `Outputs` has `compose<Tensor>(attrs, inputs...)`,
+/// written in other ops, in place of a shape rule, kernel and gradient.
+///
+/// For calls by name, `arguments` lists the inputs as "name:type name:length*type", where a type is
+/// a dtype or the attribute that holds one. `Attrs::describe(fields)` names each member:
+/// `fields.attribute(name, member)`, `required(name, member)`, `choice(name, enum, {labels})`, or
+/// `host_input(name, member)` for an input that is read into it; `ignored(name)` accepts an
+/// attribute that has no effect.
 template <class Def>
 concept OpDefinition = requires {
   { Def::name } -> std::convertible_to<std::string_view>;

@@ -63,7 +63,7 @@ class DeviceState : public Anchor {
 
   /// A copy of a resolved tensor here that shares nothing with it.
   virtual Result<AnyTensor> duplicate(const AnyTensor& source) {
-    const AnyTensor copy = TFE_TRY(allocate(source.dtype(), source.shape()));
+    AnyTensor copy = TFE_TRY(allocate(source.dtype(), source.shape()));
     if (source.size() > 0) {
       std::memcpy(data_of(copy)->data, data_of(source)->data, data_of(source)->bytes());
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,8 +52,9 @@ struct DeviceName {
   static bool read_number(std::string_view text, std::optional<int>& number) {
     if (text == "*") return true;
     int value = -1;
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, value).ptr != end || value < 0) return false;
+    const auto* end = std::to_address(text.end());
+    if (std::from_chars(std::to_address(text.begin()), end, value).ptr != end || value < 0)
+      return false;
     number = value;
     return true;
   }

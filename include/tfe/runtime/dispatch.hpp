@@ -78,7 +78,7 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
 }
 
 /// Runs the kernel on inputs that are resolved and on the call's device.
-inline Status run_kernel(Call& call, StopSignal stop, Tensors& outputs) {
+[[gnu::always_inline]] inline Status run_kernel(Call& call, StopSignal stop, Tensors& outputs) {
   const OpInfo& op = *call.op;
   DeviceState& device = *call.site.device;
   if (op.kernel == nullptr) [[unlikely]] {
@@ -134,7 +134,17 @@ inline Status proceed(Call& call, Tensors& outputs) {
   return execute(call, outputs);
 }
 
-inline Status place_and_proceed(Call& call, Tensors& outputs) {
+/// The ops of a composite each take the dispatch path, so interceptors see them and not it.
+[[gnu::noinline]] inline Status run_composite(Call& call, Tensors& outputs) {
+  const StopScope scope(call.site.stop_token != nullptr ? *call.site.stop_token
+                                                        : std::stop_token());
+  if (StopSignal::current().requested()) return cancelled();
+  const Status status = call.op->compose(call, outputs);
+  if (status) return {};
+  return attribute(status.error(), call.op->name, call.site.location);
+}
+
+[[gnu::always_inline]] inline Status place_and_proceed(Call& call, Tensors& outputs) {
   for (const Operand& input : call.inputs) {
     if (input.tensor().is_null()) [[unlikely]]
       return null_handle();
@@ -150,13 +160,16 @@ inline Status place_and_proceed(Call& call, Tensors& outputs) {
   for (Operand& input : call.inputs) {
     if (device_state_of(input.tensor()) != call.site.device) TFE_TRY(admit_stranger(call, input));
   }
+  if (call.op->compose != nullptr) [[unlikely]]
+    return run_composite(call, outputs);
   call.next = innermost_interceptor;
   return proceed(call, outputs);
 }
 
 /// Runs one call. A failed operand's error comes back as it is. A new one names the op and the
 /// caller's line.
-[[gnu::noinline]] inline Status dispatch(Call call, Tensors& outputs) {
+template <class = void>
+[[gnu::noinline]] Status dispatch(Call& call, Tensors& outputs) {
   for (const Operand& input : call.inputs) {
     if (input.failure()) [[unlikely]]
       return Failure(*input.failure());
@@ -168,5 +181,6 @@ inline Status place_and_proceed(Call& call, Tensors& outputs) {
   }
   return status;
 }
+TFE_DETAIL_COMPILE_ONCE(Status dispatch(Call&, Tensors&));
 
 }  // namespace tfe::detail

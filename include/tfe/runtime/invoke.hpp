@@ -23,6 +23,8 @@ auto typed_output(Tensors& outputs, std::size_t index) {
     list.reserve(outputs.size());
     for (AnyTensor& output : outputs) list.emplace_back(Unchecked{}, std::move(output));
     return list;
+  } else if constexpr (std::is_same_v<Kind, arg::AnyList>) {
+    return std::vector<AnyTensor>(outputs.begin(), outputs.end());
   } else if constexpr (std::is_same_v<Kind, arg::Chosen>) {
     return std::move(outputs[index]);
   } else {
@@ -46,12 +48,9 @@ using Returned = decltype(typed_outputs<T, Device>(std::declval<Tensors&>(), Out
                                                    std::make_index_sequence<Outputs::size>{}));
 
 template <class T, class Device, class Outputs>
-[[gnu::noinline]] Result<Returned<T, Device, Outputs>> dispatch_typed(const OpInfo* op,
-                                                                      const void* attrs,
-                                                                      std::span<Operand> operands,
-                                                                      const CallSite& site) {
+[[gnu::noinline]] Result<Returned<T, Device, Outputs>> dispatch_typed(Call& call) {
   Tensors outputs;
-  TFE_TRY(dispatch({.op = op, .attrs = attrs, .inputs = operands, .site = site}, outputs));
+  TFE_TRY(dispatch(call, outputs));
   if constexpr (Outputs::size == 0) {
     return {};
   } else {
@@ -74,8 +73,8 @@ ResultOfOp<Def, T, Device> run_op(const typename Def::Attrs& attrs, std::span<Op
                   "This op has no kernel for this device and dtype: specialise tfe::Kernel before "
                   "the first call or, for an elementwise op, include <tfe/custom_op.hpp>.");
   }
-  return dispatch_typed<T, Device, typename OpTraits<Def, T>::Outputs>(op_info<Def, Family, T>(),
-                                                                       &attrs, operands, site);
+  Call call = {op_info<Def, Family, T>(), &attrs, operands, site};
+  return dispatch_typed<T, Device, typename OpTraits<Def, T>::Outputs>(call);
 }
 
 template <class Kind, class T, class Device, class X>
@@ -106,13 +105,6 @@ ResultOfOp<Def, T, Device> invoke_as(const typename Def::Attrs& attrs, const Cal
   }(Inputs{});
   return run_op<Def, T, Device>(attrs, operands, site);
 }
-
-/// The first of `Candidates` that is not void.
-template <class... Candidates>
-struct FirstOf : std::type_identity<void> {};
-template <class First, class... Rest>
-struct FirstOf<First, Rest...>
-    : std::conditional_t<std::is_void_v<First>, FirstOf<Rest...>, std::type_identity<First>> {};
 
 /// What one operand says about an op's dtype and device.
 template <class Kind, class X>

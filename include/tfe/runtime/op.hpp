@@ -38,6 +38,36 @@ auto invoke_present(const typename Def::Attrs& attrs, const CallSite& site, X&&.
   }
 }
 
+/// What a prepared call holds besides its attributes.
+class CallSettings {
+ public:
+  /// Once `token` is stopped the op doesn't start, and a running kernel ends between chunks, both
+  /// with `Code::Cancelled`.
+  void set_stop_token(std::stop_token token) { stop_token_ = std::move(token); }
+
+  /// Names the step that the op belongs to. The default, -1, is the global one.
+  void set_step_id(std::int64_t step_id) { step_id_ = step_id; }
+
+  /// Runs the op on `device` and not where its inputs are; a variable among them still decides.
+  /// If `device` is a failure, every run returns it.
+  template <DeviceLike On>
+  void set_device(const On& device) {
+    const Result<DeviceState*> state = state_of(device);
+    device_ = state ? Result<AnchorPtr>(AnchorPtr(*state)) : Failure(state.error());
+  }
+
+ protected:
+  [[nodiscard]] Result<CallSite> site(Location caller) const {
+    if (!device_) return Failure(device_.error());
+    return CallSite{caller, static_cast<DeviceState*>(device_->get()), &stop_token_, step_id_};
+  }
+
+ private:
+  Result<AnchorPtr> device_;
+  std::stop_token stop_token_;
+  std::int64_t step_id_ = -1;
+};
+
 }  // namespace detail
 
 // The parameters of a call with one to eight operands; see `detail::Absent`.
@@ -56,7 +86,7 @@ auto invoke_present(const typename Def::Attrs& attrs, const CallSite& site, X&&.
 /// A prepared call that can be run any number of times, on any dtype and device. Several threads
 /// may run one at once, as long as none changes it.
 template <OpDefinition Def>
-class Op {
+class Op : public detail::CallSettings {
  public:
   using Attrs = typename Def::Attrs;
 
@@ -65,21 +95,6 @@ class Op {
 
   [[nodiscard]] Attrs& attrs() { return attrs_; }
   [[nodiscard]] const Attrs& attrs() const { return attrs_; }
-
-  /// Once `token` is stopped the op doesn't start, and a running kernel ends between chunks, both
-  /// with `Code::Cancelled`.
-  void set_stop_token(std::stop_token token) { stop_token_ = std::move(token); }
-
-  /// Names the step that the op belongs to. The default, -1, is the global one.
-  void set_step_id(std::int64_t step_id) { step_id_ = step_id; }
-
-  /// Runs the op on `device` and not where its inputs are; a variable among them still decides.
-  /// If `device` is a failure, every run returns it.
-  template <DeviceLike On>
-  void set_device(const On& device) {
-    const Result<detail::DeviceState*> state = detail::state_of(device);
-    device_ = state ? Result<detail::AnchorPtr>(detail::AnchorPtr(*state)) : Failure(state.error());
-  }
 
   /// Runs the op on up to eight operands, or on one range for an `arg::List`. The `Result` holds
   /// the output, or a tuple or vector of them.
@@ -97,16 +112,7 @@ class Op {
   }
 
  private:
-  [[nodiscard]] Result<detail::CallSite> site(Location caller) const {
-    if (!device_) return Failure(device_.error());
-    return detail::CallSite{caller, static_cast<detail::DeviceState*>(device_->get()), &stop_token_,
-                            step_id_};
-  }
-
   Attrs attrs_{};
-  Result<detail::AnchorPtr> device_;
-  std::stop_token stop_token_;
-  std::int64_t step_id_ = -1;
 };
 
 /// Runs an op once, with default attributes: `tfe::call<Squash>(x)`.

@@ -13,6 +13,7 @@
 
 #include "tfe/runtime/backward.hpp"
 #include "tfe/runtime/call.hpp"
+#include "tfe/runtime/compose.hpp"
 #include "tfe/runtime/kernel.hpp"
 
 namespace tfe::detail {
@@ -25,9 +26,12 @@ inline constexpr AttrsType attrs_type = {
 
 /// The element type of a tensor of this kind; void if it is chosen at run time.
 template <class Kind, class T>
-using ElementOfKind =
-    std::conditional_t<Element<Kind>, Kind,
-                       std::conditional_t<std::is_same_v<Kind, arg::Chosen>, void, T>>;
+using ElementOfKind = std::conditional_t<
+    std::is_same_v<Kind, arg::Chosen>, void,
+    typename FirstOf<std::conditional_t<Element<Kind>, Kind, void>,
+                     std::conditional_t<std::is_same_v<Kind, arg::RealPart>, RealOf<T>, void>,
+                     std::conditional_t<std::is_same_v<Kind, arg::ComplexPair>, ComplexOf<T>, void>,
+                     T>::type>;
 
 template <class Kind>
 decltype(auto) shape_argument(const Call& call, std::size_t index) {
@@ -81,37 +85,66 @@ inline Status check_index_input(const Call& call, std::size_t index) {
   return invalid_argument("input {} must hold integers, got {}", index, call.input(index).dtype());
 }
 
-template <class Def, class T, class Inputs = typename OpTraits<Def, T>::Inputs,
-          class Outputs = typename OpTraits<Def, T>::Outputs,
+/// Unpacks an erased call for a shape rule. It doesn't depend on the dtype, so ops with the same
+/// rule share one. `Chooser` has `output_dtype`, if an output needs it.
+template <class Rule, class Attrs, class Chooser, class Inputs, class Outputs,
           class = std::make_index_sequence<Inputs::size>,
           class = std::make_index_sequence<Outputs::size>>
-struct Thunks;
+struct ShapeThunk;
 
-/// The functions that unpack an erased call for a definition's typed ones.
-template <class Def, class T, class... In, class... Out, std::size_t... I, std::size_t... O>
-struct Thunks<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
-              std::index_sequence<O...>> {
-  using Attrs = typename Def::Attrs;
-
+template <class Rule, class Attrs, class Chooser, class... In, class... Out, std::size_t... I,
+          std::size_t... O>
+struct ShapeThunk<Rule, Attrs, Chooser, Args<In...>, Args<Out...>, std::index_sequence<I...>,
+                  std::index_sequence<O...>> {
   static Status infer(const Call& call, [[maybe_unused]] OutputSpecs& specs) {
     if constexpr ((std::is_same_v<In, arg::Index> || ...)) {
       for (const std::size_t index : {(std::is_same_v<In, arg::Index> ? I : sizeof...(I))...}) {
         if (index < sizeof...(I)) TFE_TRY(check_index_input(call, index));
       }
     }
-    const Attrs& attrs = *static_cast<const Attrs*>(call.attrs);
-    auto shapes = OpTraits<Def, T>::ShapeRule::shape(attrs, shape_argument<In>(call, I)...);
+    auto shapes = Rule::shape(attrs_of(call), shape_argument<In>(call, I)...);
     if (!shapes) [[unlikely]]
       return Failure(std::move(shapes.error()));
     if constexpr (std::is_same_v<Args<Out...>, Args<arg::List>>) {
-      for (Shape& shape : *shapes) specs.emplace_back(dtype_of<T>, std::move(shape));
+      for (Shape& shape : *shapes) specs.emplace_back(call.op->dtype, std::move(shape));
     } else if constexpr (sizeof...(Out) == 1) {
-      (specs.emplace_back(output_dtype<Out>(attrs), std::move(*shapes)), ...);
+      (specs.emplace_back(output_dtype<Out>(call), std::move(*shapes)), ...);
     } else {
-      (specs.emplace_back(output_dtype<Out>(attrs), std::move(std::get<O>(*shapes))), ...);
+      (specs.emplace_back(output_dtype<Out>(call), std::move(std::get<O>(*shapes))), ...);
     }
     return {};
   }
+
+ private:
+  static const Attrs& attrs_of(const Call& call) { return *static_cast<const Attrs*>(call.attrs); }
+
+  template <class Kind>
+  static DType output_dtype([[maybe_unused]] const Call& call) {
+    if constexpr (std::is_same_v<Kind, arg::Chosen>) {
+      return Chooser::output_dtype(attrs_of(call));
+    } else if constexpr (std::is_same_v<Kind, arg::Same>) {
+      return call.op->dtype;
+    } else {
+      DType dtype = DType::Invalid;
+      visit_dtype(call.op->dtype, [&]<class T>(std::type_identity<T>) {
+        dtype = dtype_of<ElementOfKind<Kind, T>>;
+      });
+      return dtype;
+    }
+  }
+};
+
+template <class Def, class T, class Inputs = typename OpTraits<Def, T>::Inputs,
+          class Outputs = typename OpTraits<Def, T>::Outputs,
+          class = std::make_index_sequence<Inputs::size>,
+          class = std::make_index_sequence<Outputs::size>>
+struct KernelThunk;
+
+/// Unpacks an erased call for a kernel.
+template <class Def, class T, class... In, class... Out, std::size_t... I, std::size_t... O>
+struct KernelThunk<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
+                   std::index_sequence<O...>> {
+  using Attrs = typename Def::Attrs;
 
   template <class K, bool KernelAllocates>
   static constexpr bool accepts =
@@ -130,33 +163,23 @@ struct Thunks<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
                   input_argument<In, T>(call, I)...,
                   output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
   }
-
- private:
-  template <class Kind>
-  static DType output_dtype([[maybe_unused]] const Attrs& attrs) {
-    if constexpr (std::is_same_v<Kind, arg::Chosen>) {
-      return Def::output_dtype(attrs);
-    } else {
-      return dtype_of<ElementOfKind<Kind, T>>;
-    }
-  }
 };
 
 template <class Def, class Device, class T>
 concept HasKernel = dtypes_of<Def>().contains(dtype_of<T>) &&
-                    !requires { typename Kernel<Def, Device, T>::Missing; };
+                    (Composite<Def> || !requires { typename Kernel<Def, Device, T>::Missing; });
 
 template <class Def, class Device, class T>
 constexpr void describe_kernel(OpInfo& info) {
   using K = Kernel<Def, Device, T>;
-  constexpr bool takes_views = Thunks<Def, T>::template accepts<K, false>;
+  constexpr bool takes_views = KernelThunk<Def, T>::template accepts<K, false>;
   if constexpr (!takes_views) {
     static_assert(
-        Thunks<Def, T>::template accepts<K, true>,
+        KernelThunk<Def, T>::template accepts<K, true>,
         "A kernel is `static tfe::Status run(tfe::KernelContext&, const Attrs&, ...)`, "
         "with a View<const T> for each input, then a View<T> or Output<T> for each output.");
   }
-  info.kernel = &Thunks<Def, T>::template run<K, !takes_views>;
+  info.kernel = &KernelThunk<Def, T>::template run<K, !takes_views>;
   info.kernel_allocates = !takes_views;
 }
 
@@ -189,8 +212,13 @@ constexpr OpInfo describe_op() {
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
   if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
-  if constexpr (dtypes_of<Def>().contains(dtype_of<T>)) {
-    info.infer = &Thunks<Def, T>::infer;
+  if constexpr (dtypes_of<Def>().contains(dtype_of<T>) && Composite<Def>) {
+    info.compose = &ComposeThunk<Def, RuleTensor<T, Device>>::run;
+  } else if constexpr (dtypes_of<Def>().contains(dtype_of<T>)) {
+    using Traits = OpTraits<Def, T>;
+    using Chooser = std::conditional_t<MemberOf<arg::Chosen, typename Traits::Outputs>, Def, void>;
+    info.infer = &ShapeThunk<typename Traits::ShapeRule, typename Def::Attrs, Chooser,
+                             typename Traits::Inputs, typename Traits::Outputs>::infer;
     if constexpr (HasKernel<Def, Device, T>) describe_kernel<Def, Device, T>(info);
     if constexpr (dtypes::inexact.contains(dtype_of<T>)) describe_gradient<Def, Device, T>(info);
   }
@@ -201,7 +229,7 @@ template <class Def, class Device, class T>
 inline constexpr OpInfo described_op = describe_op<Def, Device, T>();
 
 /// A family's ops, each for every dtype, in the order of their lists.
-using OpTable = const std::array<OpInfo, ElementTypes::size>*;
+using PrecompiledTable = const std::array<OpInfo, ElementTypes::size>*;
 
 template <class Def, class Device>
 concept Precompiled =

@@ -116,6 +116,20 @@ Result<HandleOf<X>> handle_of(X&& x, std::string_view op, Location caller) {
   return assume<ElementOf<X>, DeviceOf<X>>(tensor_of(operand, op, caller));
 }
 
+/// A typed tensor, an `AnyTensor`, or a `Result` of either.
+template <class X>
+concept AnyTensorLike = TensorLike<X> || std::is_same_v<std::remove_cvref_t<X>, AnyTensor> ||
+                        std::is_same_v<std::remove_cvref_t<X>, Result<AnyTensor>>;
+
+template <AnyTensorLike X>
+Result<AnyTensor> erased_of(const X& x, std::string_view op, Location caller) {
+  if constexpr (TensorLike<X>) {
+    return tensor_of(make_operand<ElementOf<X>, DeviceOf<X>>(x, caller), op, caller);
+  } else {
+    return tensor_of(Operand(Result<AnyTensor>(x)), op, caller);
+  }
+}
+
 /// A tensor's shape with its rank known, waiting for the value if that is the only way to learn it.
 inline Result<Shape> ranked_shape(const AnyTensor& tensor) {
   if (tensor.shape().has_rank()) return tensor.shape();

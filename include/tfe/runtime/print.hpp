@@ -14,12 +14,18 @@
 namespace tfe {
 namespace detail {
 
-TFE_DETAIL_COLD inline std::string text_of(const AnyTensor& tensor, int precision) {
+template <class = void>
+TFE_DETAIL_COLD std::string tensor_text(const AnyTensor& tensor, int precision) {
   if (tensor.is_null()) return "<null>";
   if (tensor.dtype() == DType::Resource) return "<resource>";
   const Result<AnyTensor> value = on_host(tensor);
   if (!value) return fmt::format("<{} {}: {}>", tensor.dtype(), tensor.shape(), value.error());
   return ArrayText(value->dtype(), value->shape(), data_of(*value)->data, precision).to_string();
+}
+TFE_DETAIL_COMPILE_ONCE(std::string tensor_text(const AnyTensor&, int));
+
+inline std::string text_of(const AnyTensor& tensor, int precision) {
+  return tensor_text(tensor, precision);
 }
 
 template <TensorLike X>
@@ -34,12 +40,11 @@ concept Printable = TensorLike<X> || std::is_same_v<X, AnyTensor>;
 class TensorFormatter {
  public:
   constexpr auto parse(fmt::format_parse_context& context) {
-    auto at = context.begin();
+    const char* at = context.begin();
     if (at == context.end() || *at != '.') return at;
     precision_ = 0;
     // Two digits are plenty; fmt reports whatever is left over.
-    for (int digits = 0; ++at != context.end() && digits < 2 && *at >= '0' && *at <= '9';
-         ++digits) {
+    for (++at; at != context.end() && precision_ < 10 && *at >= '0' && *at <= '9'; ++at) {
       precision_ = precision_ * 10 + (*at - '0');
     }
     return at;

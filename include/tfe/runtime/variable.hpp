@@ -39,14 +39,14 @@ class VariableUpdate {
     }
   }
 
-  /// Checks the shapes, and copies any buffer that an earlier read still holds.
-  Status prepare(const Shape& shape) {
+  /// Checks dtypes and shapes, and copies any buffer that an earlier read still holds.
+  Status prepare(const AnyTensor& update) {
     if (repeated_) return invalid_argument("one variable was passed for two different inputs");
     for (VariableState* variable : variables_) {
       AnyTensor& value = variable->value;
-      if (value.shape() != shape) {
-        return invalid_argument("the variable has shape {} but its update has shape {}",
-                                value.shape(), shape);
+      if (value.dtype() != update.dtype() || value.shape() != update.shape()) {
+        return invalid_argument("the variable is {} {} but its update is {} {}", value.dtype(),
+                                value.shape(), update.dtype(), update.shape());
       }
       if (!data_of(value)->is_exclusive())
         value = TFE_TRY(device_state_of(value)->duplicate(value));
@@ -81,6 +81,7 @@ namespace ops {
 
 struct ReadVariableOp {
   static constexpr std::string_view name = "ReadVariableOp";
+  static constexpr std::string_view arguments = "resource:resource";
   static constexpr Saves saves = Saves::Shapes;
   using Attrs = NoAttrs;
   using Inputs = Args<detail::ResourceArg>;
@@ -95,15 +96,18 @@ struct ReadVariableOp {
 
 struct AssignVariableOp : detail::VariableWrite {
   static constexpr std::string_view name = "AssignVariableOp";
+  static constexpr std::string_view arguments = "resource:resource value:dtype";
 };
 
 struct AssignAddVariableOp : detail::VariableWrite {
   static constexpr std::string_view name = "AssignAddVariableOp";
+  static constexpr std::string_view arguments = "resource:resource value:dtype";
   static constexpr DTypeSet dtypes = dtypes::numeric;
 };
 
 struct AssignSubVariableOp : detail::VariableWrite {
   static constexpr std::string_view name = "AssignSubVariableOp";
+  static constexpr std::string_view arguments = "resource:resource value:dtype";
   static constexpr DTypeSet dtypes = dtypes::numeric;
 };
 
@@ -131,6 +135,10 @@ struct Kernel<ops::AssignVariableOp, Device, T> {
     if (lent) kept = TFE_TRY(detail::device_state_of(resource)->duplicate(kept));
     detail::VariableState& variable = detail::variable_state(resource);
     const std::lock_guard lock(variable.mutex);
+    if (!variable.value.is_null() && variable.value.dtype() != dtype_of<T>) {
+      return invalid_argument("the variable is {} but the value is {}", variable.value.dtype(),
+                              dtype_of<T>);
+    }
     std::swap(variable.value, kept);
     return {};
   }
@@ -139,7 +147,7 @@ struct Kernel<ops::AssignVariableOp, Device, T> {
 namespace detail {
 struct VariableOps : TypeList<ops::ReadVariableOp, ops::AssignVariableOp, ops::AssignAddVariableOp,
                               ops::AssignSubVariableOp> {
-  static OpTable precompiled();
+  static PrecompiledTable precompiled();
 };
 template <MemberOf<VariableOps> Def>
 struct OpFamily<Def> : std::type_identity<VariableOps> {};

@@ -1,0 +1,195 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tfe/core/suggest.hpp"
+#include "tfe/runtime/fields.hpp"
+#include "tfe/runtime/op_info.hpp"
+
+namespace tfe {
+namespace detail {
+
+/// One of an op's inputs, as its `arguments` name it.
+struct Argument {
+  std::string name;
+  /// A dtype's name, or that of the attribute which holds the dtype.
+  std::string type;
+  /// For a list, the attribute that holds its length; else empty.
+  std::string length;
+  /// Whether it is read into the attributes and not passed to the kernel.
+  bool on_host = false;
+};
+
+/// Reads "name:type name:length*type ...".
+inline std::vector<Argument> parse_arguments(std::string_view text) {
+  std::vector<Argument> arguments;
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+    const std::size_t colon = word.find(':');
+    const std::size_t star = std::min(word.find('*'), word.size()) % word.size();
+    arguments.push_back({std::string(word.substr(0, colon)),
+                         std::string(word.substr(std::max(colon, star) + 1)),
+                         std::string(star == 0 ? "" : word.substr(colon + 1, star - colon - 1))});
+  }
+  return arguments;
+}
+
+/// What a kind in `Inputs` demands of an operand's dtype.
+struct KindRule {
+  /// It has the op's dtype.
+  bool is_data;
+  bool is_list;
+  /// `Invalid` unless the kind names one.
+  DType fixed;
+};
+
+template <class Kind>
+constexpr KindRule rule_of_kind() {
+  KindRule rule = {std::is_same_v<Kind, arg::Same> || std::is_same_v<Kind, arg::List>,
+                   std::is_same_v<Kind, arg::List> || std::is_same_v<Kind, arg::AnyList>,
+                   std::is_same_v<Kind, ResourceArg> ? DType::Resource : DType::Invalid};
+  if constexpr (Element<Kind>) rule.fixed = dtype_of<Kind>;
+  return rule;
+}
+
+using OpsByDType = std::array<const OpInfo*, ElementTypes::size>;
+
+struct OpEntry {
+  std::vector<Argument> arguments;
+  std::vector<KindRule> kinds;
+  /// Every name that may be set, those of dtypes and lengths too.
+  std::vector<std::string> attributes;
+  DTypeSet dtypes = dtypes::all;
+  /// One per kernel family.
+  std::vector<OpsByDType> devices;
+  std::shared_ptr<void> (*read_attrs)(FieldReader& reader) = nullptr;
+};
+
+/// Where `text` is empty, the arguments are named by position, and data has type T.
+[[gnu::noinline]] inline void name_arguments(OpEntry& entry, std::string_view text,
+                                             FieldNames fields) {
+  entry.arguments = parse_arguments(text);
+  for (std::size_t i = 0; text.empty() && i < entry.kinds.size(); ++i) {
+    const KindRule& kind = entry.kinds[i];
+    entry.arguments.push_back({fmt::format("x{}", i), kind.is_data ? "T" : fmt::format("T{}", i),
+                               kind.is_list ? "N" : ""});
+  }
+  for (std::size_t i = 0; text.empty() && i < fields.host_inputs.size(); ++i) {
+    entry.arguments.push_back({fields.host_inputs[i], "T" + fields.host_inputs[i], ""});
+  }
+  entry.attributes = std::move(fields.attributes);
+  for (Argument& argument : entry.arguments) {
+    argument.on_host = std::ranges::count(fields.host_inputs, argument.name) > 0;
+    if (dtype_named(argument.type) == DType::Invalid) entry.attributes.push_back(argument.type);
+    if (!argument.length.empty()) entry.attributes.push_back(argument.length);
+  }
+  if (std::ranges::none_of(entry.kinds, &KindRule::is_data)) entry.attributes.emplace_back("dtype");
+}
+
+template <class Attrs, class Fields>
+void describe_attrs([[maybe_unused]] Attrs& attrs, [[maybe_unused]] Fields& fields) {
+  if constexpr (requires { attrs.describe(fields); }) attrs.describe(fields);
+}
+
+template <class Attrs>
+std::shared_ptr<void> read_attrs(FieldReader& reader) {
+  auto attrs = std::make_shared<Attrs>();
+  describe_attrs(*attrs, reader);
+  return attrs;
+}
+
+/// The first dtype that `Def` allows, floats first, for asking about its signature.
+template <class Def, class... T>
+auto some_allowed_type(TypeList<T...> /*candidates*/) {
+  using Allowed = typename FirstOf<
+      std::conditional_t<dtypes_of<Def>().contains(DType::Float32), float, void>,
+      std::conditional_t<dtypes_of<Def>().contains(dtype_of<T>), T, void>...>::type;
+  return std::type_identity<Allowed>{};
+}
+
+template <class Def, class Device, class... T>
+OpsByDType ops_by_dtype(TypeList<T...> /*dtypes*/) {
+  if constexpr (Precompiled<Def, Device>) {
+    OpsByDType all{};
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = op_info<Def, Device, bool>() + i;
+    return all;
+  } else {
+    return {op_info<Def, Device, T>()...};
+  }
+}
+
+}  // namespace detail
+
+/// Ops that can be called by name, through `DynamicOp`. Adding an op instantiates it for every
+/// dtype that it allows, so a program that lists few is small. `all_ops()` has the built-in ones;
+/// copy it to add your own. A table that is no longer being changed may be shared between threads.
+class OpTable {
+ public:
+  /// Adds `Def` for a kernel family, under its own name or another. An op that already has that
+  /// name gains the family, or is replaced if it is another op.
+  template <OpDefinition Def, DeviceType Device = Cpu>
+  OpTable& add(std::string_view name = Def::name) {
+    using Attrs = typename Def::Attrs;
+    using T = typename decltype(detail::some_allowed_type<Def>(detail::ElementTypes{}))::type;
+    detail::OpEntry entry;
+    entry.kinds = rules(typename detail::OpTraits<Def, T>::Inputs{});
+    entry.dtypes = detail::dtypes_of<Def>();
+    entry.devices.push_back(detail::ops_by_dtype<Def, Device>(detail::ElementTypes{}));
+    entry.read_attrs = &detail::read_attrs<Attrs>;
+    detail::FieldNames fields;
+    Attrs defaults{};
+    detail::describe_attrs(defaults, fields);
+    std::string_view arguments;
+    if constexpr (requires { Def::arguments; }) arguments = Def::arguments;
+    return insert(name, std::move(entry), arguments, std::move(fields));
+  }
+
+  [[nodiscard]] bool contains(std::string_view name) const { return entries_.contains(name); }
+
+  /// In alphabetical order.
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    all.reserve(entries_.size());
+    for (const auto& [name, entry] : entries_) all.push_back(name);
+    return all;
+  }
+
+ private:
+  friend class DynamicOp;
+  using Entry = std::shared_ptr<const detail::OpEntry>;
+
+  template <class... Kinds>
+  static std::vector<detail::KindRule> rules(Args<Kinds...> /*inputs*/) {
+    return {detail::rule_of_kind<Kinds>()...};
+  }
+
+  [[gnu::noinline]] OpTable& insert(std::string_view name, detail::OpEntry entry,
+                                    std::string_view arguments, detail::FieldNames fields) {
+    detail::name_arguments(entry, arguments, std::move(fields));
+    Entry& slot = entries_[std::string(name)];
+    if (slot && slot->devices[0][0]->name == entry.devices[0][0]->name) {
+      entry.devices.insert(entry.devices.end(), slot->devices.begin(), slot->devices.end());
+    }
+    slot = std::make_shared<detail::OpEntry>(std::move(entry));
+    return *this;
+  }
+
+  [[nodiscard]] Result<Entry> find(std::string_view name) const {
+    if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+    return fail(Code::NotFound, "there is no op named \"{}\" in this table{}", name,
+                detail::suggestion(name, names()));
+  }
+
+  detail::ByName<Entry> entries_;
+};
+
+}  // namespace tfe
