@@ -4,9 +4,43 @@ endif
 
 # One Catch2 program for each folder.
 unit_tests = {
+  'core': [
+    'core/float16_test.cpp',
+    'core/pool_test.cpp',
+    'core/result_test.cpp',
+    'core/shape_test.cpp',
+  ],
+  'math': [
+    'math/functions_test.cpp',
+  ],
+  'runtime': [
+    'runtime/context_test.cpp',
+    'runtime/dispatch_test.cpp',
+    'runtime/dynamic_op_test.cpp',
+    'runtime/print_test.cpp',
+    'runtime/tensor_test.cpp',
+    'runtime/threads_test.cpp',
+    'runtime/variable_test.cpp',
+  ],
+  'ops': [
+    'ops/custom_op_test.cpp',
+    'ops/elementwise_test.cpp',
+    'ops/layers_test.cpp',
+    'ops/movement_test.cpp',
+    'ops/random_test.cpp',
+    'ops/reduce_test.cpp',
+  ],
   'cpu': [
+    'cpu/batch_math_test.cpp',
     'cpu/conv_loops_test.cpp',
+    'cpu/eigen_test.cpp',
     'cpu/gemm_test.cpp',
+  ],
+  'autodiff': [
+    'autodiff/tape_test.cpp',
+  ],
+  'train': [
+    'train/optimizer_test.cpp',
   ],
 }
 
@@ -14,6 +48,9 @@ unit_tests = {
 api_programs = [
   'design_snippets',
 ]
+
+# Where the kernels come from the library, optimising the tests around them only costs time.
+quick_to_build = ['optimization=0']
 
 catch2_dep = dependency(
   'catch2',
@@ -25,7 +62,7 @@ catch2_main = static_library(
   'catch2_main',
   'support/catch_main.cpp',
   dependencies: catch2_dep,
-  override_options: ['optimization=0'],
+  override_options: quick_to_build,
 )
 test_dep = declare_dependency(
   include_directories: '.',
@@ -44,7 +81,12 @@ catch2_args = ['--warn', 'NoAssertions']
 
 foreach folder, sources : unit_tests
   if folder in suites
-    program = executable(folder + '_tests', sources, dependencies: test_dep)
+    program = executable(
+      folder + '_tests',
+      sources,
+      dependencies: test_dep,
+      override_options: folder == 'cpu' ? [] : quick_to_build,
+    )
     test(folder, program, args: catch2_args, suite: folder, kwargs: test_settings)
   endif
 endforeach
@@ -76,13 +118,31 @@ if 'conformance' in suites
     'conformance/main.cpp',
     include_directories: '.',
     dependencies: [tfe_precompiled_dep, json_dep],
-    override_options: ['optimization=0'],
+    override_options: quick_to_build,
   )
   test(
     'conformance',
     conformance,
     args: files('conformance/cases.jsonl'),
     suite: 'conformance',
+    kwargs: test_settings,
+  )
+endif
+
+if 'build' in suites
+  frugal = executable(
+    'frugal',
+    'build/macros_first.cpp',
+    'build/macros_last.cpp',
+    dependencies: tfe_dep,
+    override_options: quick_to_build + ['cpp_eh=none', 'cpp_rtti=false', 'unity=off'],
+  )
+  test('frugal', frugal, suite: 'build', kwargs: test_settings)
+  test(
+    'builds',
+    find_program('python3'),
+    args: [files('build/check_builds.py'), meson.project_build_root()],
+    suite: 'build',
     kwargs: test_settings,
   )
 endif

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "tfe/cpu/simd.hpp"
@@ -23,18 +24,45 @@ template <class Function, class T, class... Rest>
   return Simd<T>::load(lanes.data());
 }
 
+/// `fast`, with the scalar function's result in the rare lanes where xsimd's is wrong.
+template <class Function, class T>
+xsimd::batch<T> mended(xsimd::batch<T> fast, xsimd::batch<T> x, xsimd::batch_bool<T> doubtful) {
+  if (xsimd::none(doubtful)) [[likely]]
+    return fast;
+  return xsimd::select(doubtful, lane_by_lane<Function>(x), fast);
+}
+
+/// xsimd's exponentials give infinity a little before the true result overflows.
+template <class T>
+xsimd::batch_bool<T> near_overflow(xsimd::batch<T> x) {
+  const xsimd::batch<T> start(std::is_same_v<T, float> ? 88 : 709);
+  return x > start && x < start + 1;
+}
+
 // A function with no overload here runs lane by lane. `pow` is one: xsimd's loses digits in
 // proportion to the logarithm of its result.
 auto vectorized(fn::Abs /*function*/, auto x) { return xsimd::abs(x); }
-auto vectorized(fn::Expm1 /*function*/, auto x) { return xsimd::expm1(x); }
-auto vectorized(fn::Log /*function*/, auto x) { return xsimd::log(x); }
 auto vectorized(fn::Log1p /*function*/, auto x) { return xsimd::log1p(x); }
 auto vectorized(fn::Sqrt /*function*/, auto x) { return xsimd::sqrt(x); }
 auto vectorized(fn::Sin /*function*/, auto x) { return xsimd::sin(x); }
 auto vectorized(fn::Cos /*function*/, auto x) { return xsimd::cos(x); }
-auto vectorized(fn::Erf /*function*/, auto x) { return xsimd::erf(x); }
 auto vectorized(fn::Floor /*function*/, auto x) { return xsimd::floor(x); }
 auto vectorized(fn::Sigmoid /*function*/, auto x) { return fn::Sigmoid::scalar(x); }
+
+auto vectorized(fn::Expm1 /*function*/, auto x) {
+  return mended<fn::Expm1>(xsimd::expm1(x), x, near_overflow(x));
+}
+
+template <class T>
+xsimd::batch<T> vectorized(fn::Log /*function*/, xsimd::batch<T> x) {
+  const auto subnormal = x > 0 && x < std::numeric_limits<T>::min();
+  return mended<fn::Log>(xsimd::log(x), x, subnormal);
+}
+
+// For doubles, xsimd's is 30 units out near zero, and NaN for huge arguments.
+inline xsimd::batch<float> vectorized(fn::Erf /*function*/, xsimd::batch<float> x) {
+  return xsimd::erf(x);
+}
 
 /// x times 2 to the whole number `power`, which is from -250 to 250.
 inline xsimd::batch<float> times_power_of_two(xsimd::batch<float> x, xsimd::batch<float> power) {
@@ -54,15 +82,11 @@ inline xsimd::batch<float> times_power_of_two(xsimd::batch<float> x, xsimd::batc
 #endif
 }
 
-// xsimd's exp gives infinity a little before the true result overflows.
 template <class T>
 [[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Exp /*function*/, xsimd::batch<T> x) {
   using Batch = xsimd::batch<T>;
   if constexpr (std::is_same_v<T, double>) {
-    const auto near_overflow = x > Batch(709) && x < Batch(710);
-    if (xsimd::none(near_overflow)) [[likely]]
-      return xsimd::exp(x);
-    return xsimd::select(near_overflow, lane_by_lane<fn::Exp>(x), xsimd::exp(x));
+    return mended<fn::Exp>(xsimd::exp(x), x, near_overflow(x));
   } else {
     // exp(x) = 2^n exp(r), with |r| at most ln(2) / 2 and a minimax polynomial for exp(r). Results
     // that would be subnormal are zero, which also keeps masked softmax rows off a slow path.

@@ -153,4 +153,17 @@ struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
 template <std::derived_from<Elementwise> Def, class T>
 struct Kernel<Def, Cpu, T> : detail::ElementwiseKernel<Def, T> {};
 
+template <std::derived_from<Elementwise> Def, class T>
+  requires requires { Def::for_incompatible; }
+struct Kernel<Def, Cpu, T> {
+  static Status run(KernelContext& context, const typename Def::Attrs& attrs, View<const T> x,
+                    View<const T> y, View<bool> z) {
+    if (z.rank() > 0 || (x.rank() == 0 && y.rank() == 0)) {
+      return detail::ElementwiseKernel<Def, T>::run(context, attrs, x, y, z);
+    }
+    z[0] = Def::for_incompatible;
+    return {};
+  }
+};
+
 }  // namespace tfe

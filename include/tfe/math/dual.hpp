@@ -53,7 +53,7 @@ struct Dual {
   constexpr Dual& operator/=(Dual other) { return *this = *this / other; }
 
   friend constexpr auto operator==(Dual a, Dual b) { return a.value == b.value; }
-  friend constexpr auto operator!=(Dual a, Dual b) { return a.value != b.value; }
+  friend constexpr auto operator!=(Dual a, Dual b) { return !(a.value == b.value); }
   friend constexpr auto operator<(Dual a, Dual b) { return a.value < b.value; }
   friend constexpr auto operator<=(Dual a, Dual b) { return a.value <= b.value; }
   friend constexpr auto operator>(Dual a, Dual b) { return a.value > b.value; }

@@ -25,7 +25,8 @@ constexpr auto select(Mask condition, A if_true, B if_false) {
 
 /// Whether `x` is NaN, as a condition for `select`.
 constexpr auto is_nan(auto x) {
-  return x != x;  // NOLINT(misc-redundant-expression)
+  // Not `!=`, which xsimd 8 makes false for NaN on some processors.
+  return !(x == x);  // NOLINT(misc-redundant-expression)
 }
 
 /// The larger one; NaN if either is.

@@ -16,7 +16,12 @@ struct Cast {
   using Outputs = Args<arg::Chosen>;
   struct Attrs {
     DType to = DType::Float32;
-    void describe(auto& fields) { fields.required("DstT", to); }
+    /// Narrows floats by dropping their low bits, and not by rounding.
+    bool truncate = false;
+    void describe(auto& fields) {
+      fields.required("DstT", to);
+      fields.attribute("Truncate", truncate);
+    }
   };
 
   static DType output_dtype(const Attrs& attrs) { return attrs.to; }

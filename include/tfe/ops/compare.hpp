@@ -19,16 +19,40 @@ Result<Tensor> gradient_of_choice(Backward<Tensor>& op, const Condition& conditi
                                            : where(condition, 0, op.take_dy()));
 }
 
+/// Base of `Equal` and `NotEqual`.
+template <class Functor>
+struct Equality : Binary<Functor, bool> {
+  /// The answer for two tensors whose shapes don't broadcast.
+  static constexpr bool for_incompatible = Functor::apply(0, 1);
+  struct Attrs {
+    /// Without it, such tensors give that answer as a scalar.
+    bool incompatible_shape_error = true;
+    void describe(auto& fields) {
+      fields.attribute("incompatible_shape_error", incompatible_shape_error);
+    }
+  };
+
+  static constexpr auto apply(const Attrs& /*attrs*/, auto x, auto y) {
+    return Functor::apply(x, y);
+  }
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& x, const Shape& y) {
+    Result<Shape> both = broadcast_shapes(x, y);
+    if (attrs.incompatible_shape_error) return both;
+    return x.is_known() && y.is_known() ? both.value_or(Shape()) : Shape::unknown_rank();
+  }
+};
+
 }  // namespace detail
 
 namespace ops {
 
-struct Equal : detail::Binary<detail::fn::Equal, bool> {
+struct Equal : detail::Equality<detail::fn::Equal> {
   static constexpr std::string_view name = "Equal";
   static constexpr std::string_view arguments = "x:T y:T";
 };
 
-struct NotEqual : detail::Binary<detail::fn::NotEqual, bool> {
+struct NotEqual : detail::Equality<detail::fn::NotEqual> {
   static constexpr std::string_view name = "NotEqual";
   static constexpr std::string_view arguments = "x:T y:T";
 };

@@ -145,11 +145,14 @@ auto elementwise_rule(std::index_sequence<I...> /*inputs*/) {
   }
 }
 
+template <class Def>
+concept StatesShape = requires { &Def::shape; };
+
 template <std::derived_from<Elementwise> Def, class T>
 struct OpTraits<Def, T> {
   using Inputs = decltype(elementwise_inputs<Def, T>());
   using Outputs = decltype(elementwise_outputs<Def, T>(Inputs{}));
-  using ShapeRule = BroadcastRule;
+  using ShapeRule = std::conditional_t<StatesShape<Def>, Def, BroadcastRule>;
   using Rule = typename decltype(elementwise_rule<Def, T, Outputs>(
       std::make_index_sequence<Inputs::size>{}))::type;
 };

@@ -1,0 +1,134 @@
+"""Checks what only a compiler can show: layering, headers alone, misuse, and unsafe flags."""
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+HEADERS = HERE.parent.parent / "include" / "tfe"
+
+# The folders that each may include directly; what those may include is allowed too.
+LAYERS = {
+    "core": [],
+    "math": [],
+    "runtime": ["core"],
+    "ops": ["runtime", "math"],
+    "cpu": ["ops"],
+    "autodiff": ["ops"],
+    "train": ["autodiff"],
+}
+LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
+
+Check = Callable[[], str]
+"""Returns what is wrong, or nothing."""
+
+
+class Compiler:
+    """The compiler and include paths that built macros_first.cpp."""
+
+    def __init__(self, build: Path) -> None:
+        commands = json.loads((build / "compile_commands.json").read_text())
+        entry = next(entry for entry in commands if entry["file"].endswith("macros_first.cpp"))
+        words = shlex.split(entry["command"])
+        first_flag = next(i for i, word in enumerate(words) if word.startswith("-"))
+        flags = [word for word in words if word.startswith(("-I", "-isystem", "-std="))]
+        self.command = [*words[:first_flag], *flags]
+        self.build = build
+
+    def run(self, *arguments: str, source: str = "") -> str:
+        """The compiler's complaints if it fails, and otherwise nothing."""
+        run = subprocess.run(
+            [*self.command, *arguments],
+            input=source,
+            cwd=self.build,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        return "" if run.returncode == 0 else run.stderr or "it failed silently"
+
+    def parse(self, source: str, *flags: str) -> str:
+        return self.run(*flags, "-fsyntax-only", "-xc++", "-", source=source)
+
+
+def reachable(folder: str) -> set[str]:
+    return {folder}.union(*map(reachable, LAYERS[folder]))
+
+
+def check_layers() -> str:
+    faults = []
+    for header in sorted(HEADERS.glob("*/**/*.hpp")):
+        folder = header.relative_to(HEADERS).parts[0]
+        for name in re.findall(r'^#include [<"](.*)[>"]', header.read_text(), re.MULTILINE):
+            outside = any(name.startswith(k) and folder not in v for k, v in LIBRARY_HOMES.items())
+            if outside or (name.startswith("tfe/") and name.split("/")[1] not in reachable(folder)):
+                faults.append(f"{header} includes {name}")
+    return "\n".join(faults)
+
+
+def check_public_headers_are_listed() -> str:
+    listed = (HERE / "public_headers.hpp").read_text()
+    return " ".join(h.name for h in HEADERS.glob("*.hpp") if f"<tfe/{h.name}>" not in listed)
+
+
+def check_refused(compiler: Compiler, source: str, flags: list[str], message: str) -> str:
+    first_error = re.search(r"error.*", compiler.parse(source, *flags))
+    if first_error and message in first_error[0]:
+        return ""
+    return f"expected '{message}' first, got {first_error[0] if first_error else 'success'}"
+
+
+def check_standards_do_not_mix(compiler: Compiler) -> str:
+    """A function that only returns a Result must have another symbol under each `expected`."""
+    source = "#include <tfe/core/result.hpp>\ntfe::Result<int> answer() { return 1; }"
+    symbols = set()
+    with tempfile.TemporaryDirectory() as folder:
+        assembly = Path(folder) / "answer.s"
+        for standard in ("-std=c++20", "-std=c++23"):
+            if fault := compiler.run(standard, "-S", f"-o{assembly}", "-xc++", "-", source=source):
+                return fault
+            symbols.update(re.findall(r"^(_Z6answer\w*):", assembly.read_text(), re.MULTILINE))
+    return "" if len(symbols) == 2 else f"both standards give {symbols}"
+
+
+def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]]:
+    yield "includes point one way", check_layers
+    yield "public_headers.hpp lists every public header", check_public_headers_are_listed
+    yield "C++20 and C++23 results don't link", partial(check_standards_do_not_mix, compiler)
+    for header in sorted(HEADERS.glob("**/*.hpp" if every_header else "*.hpp")):
+        yield f"{header.name} alone", partial(compiler.parse, f'#include "{header}"')
+    for flag in ("-ffast-math", "-ffinite-math-only"):
+        source = "#include <tfe/cpu/simd.hpp>"
+        yield flag, partial(check_refused, compiler, source, [flag], "add -fno-fast-math")
+
+    misuse = (HERE / "misuse.cpp").read_text()
+    yield "the twins of each misuse", partial(compiler.parse, misuse, "-DTFE_PRECOMPILED")
+    for number, message in re.findall(r'MISUSE\((\d+), "(.*?)"', misuse):
+        flags = ["-DTFE_PRECOMPILED", f"-DWRONG={number}"]
+        yield f"misuse {number}", partial(check_refused, compiler, misuse, flags, message)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a configured build folder")
+    parser.add_argument("--every-header", action="store_true", help="not just the public ones")
+    arguments = parser.parse_args()
+
+    passed = failed = 0
+    for name, check in checks(Compiler(arguments.build), arguments.every_header):
+        if fault := check():
+            print(f"FAILED {name}: {fault}")
+        passed, failed = passed + (not fault), failed + bool(fault)
+    print(f"{passed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

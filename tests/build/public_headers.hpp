@@ -1,0 +1,10 @@
+#pragma once
+
+#include <tfe/all_ops.hpp>
+#include <tfe/custom_op.hpp>
+#include <tfe/eigen.hpp>
+#include <tfe/tfe.hpp>
+
+/// Defined in macros_last.cpp, and called from macros_first.cpp.
+tfe::Result<tfe::TensorHandle<float>> product(const tfe::Result<tfe::TensorHandle<float>>& a,
+                                              const tfe::Result<tfe::TensorHandle<float>>& b);
