@@ -1,10 +1,22 @@
 # Each NAME.cpp is a header-only program, and a test that passes by exiting with 0.
 examples = [
+  'custom_ops',
+  'quick_start',
+  'runtime',
+  'tensors',
+  'training',
 ]
 
 if 'examples' in suites
   foreach name : examples
-    test(name, executable(name, name + '.cpp', dependencies: tfe_dep), suite: 'examples')
+    # Unoptimised, as in a user's debug build; the demo covers the optimised one.
+    program = executable(
+      name,
+      name + '.cpp',
+      dependencies: tfe_dep,
+      override_options: ['optimization=0'],
+    )
+    test(name, program, suite: 'examples')
   endforeach
 endif
 

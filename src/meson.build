@@ -29,7 +29,7 @@ tfe_runtime = static_library(
 tfe_kernels = static_library(
   'tfe',
   kernel_sources,
-  link_whole: tfe_runtime,
+  objects: tfe_runtime.extract_all_objects(recursive: false),
   cpp_args: '-DTFE_PRECOMPILED',
   dependencies: tfe_dep,
   build_by_default: false,

@@ -7,7 +7,7 @@
 #   address    Clang, C++23, AddressSanitizer and UndefinedBehaviorSanitizer
 #   thread     Clang, C++20, ThreadSanitizer
 #   baseline   GCC, C++23, without -march=native: on x86-64, SSE2 only
-#   clang      Clang, C++20, optimised as a user would
+#   clang      Clang, C++20, optimised as a user would; also compiles every header alone
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
@@ -24,5 +24,8 @@ for name; do
   esac
   heading "$name"
   test_configuration "matrix-$name" "${setup[@]}" -Ddemo=enabled
+  if [[ $name == clang ]]; then
+    python3 "$root/tests/build/check_builds.py" --every-header "${tested_dirs[-1]}"
+  fi
 done
 report_tests "${tested_dirs[@]}"

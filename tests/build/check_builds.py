@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-HEADERS = HERE.parent.parent / "include" / "tfe"
+ROOT = HERE.parent.parent
+HEADERS = ROOT / "include" / "tfe"
 
 # The folders that each may include directly; what those may include is allowed too.
 LAYERS = {
@@ -78,6 +79,19 @@ def check_public_headers_are_listed() -> str:
     return " ".join(h.name for h in HEADERS.glob("*.hpp") if f"<tfe/{h.name}>" not in listed)
 
 
+def check_snippets_come_from_examples() -> str:
+    def squeezed(text: str) -> str:
+        return "".join(text.split())
+
+    examples = [squeezed(path.read_text()) for path in (ROOT / "examples").rglob("*.?pp")]
+    return "\n".join(
+        f"{page.name}: {snippet.splitlines()[0]}"
+        for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+        for snippet in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL)
+        if not any(squeezed(snippet) in example for example in examples)
+    )
+
+
 def check_refused(compiler: Compiler, source: str, flags: list[str], message: str) -> str:
     first_error = re.search(r"error.*", compiler.parse(source, *flags))
     if first_error and message in first_error[0]:
@@ -101,6 +115,7 @@ def check_standards_do_not_mix(compiler: Compiler) -> str:
 def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]]:
     yield "includes point one way", check_layers
     yield "public_headers.hpp lists every public header", check_public_headers_are_listed
+    yield "the manual's snippets come from examples", check_snippets_come_from_examples
     yield "C++20 and C++23 results don't link", partial(check_standards_do_not_mix, compiler)
     for header in sorted(HEADERS.glob("**/*.hpp" if every_header else "*.hpp")):
         yield f"{header.name} alone", partial(compiler.parse, f'#include "{header}"')

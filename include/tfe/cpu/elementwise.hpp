@@ -18,6 +18,13 @@
 namespace tfe {
 namespace detail {
 
+/// Keeps more cache misses in flight than the processor's own prefetcher does. The address may lie
+/// past the array, which a prefetch allows.
+inline void prefetch_ahead(const void* at) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + 2048));
+}
+
 /// Steps through a run's input `Width` elements at a time. One that repeats steps by nothing over
 /// copies of its value, so a single loop serves every pattern of broadcasting.
 template <class T, std::size_t Width>
@@ -30,7 +37,10 @@ class RunCursor {
     at_ = copies.data();
   }
 
-  const T* next() { return std::exchange(at_, at_ + step_); }
+  const T* next() {
+    prefetch_ahead(at_);
+    return std::exchange(at_, at_ + step_);
+  }
 
  private:
   const T* at_;
@@ -66,6 +76,7 @@ struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
     std::array cursors = {RunCursor<Out, Pack::size>(inputs[I], copies[I])...};
     auto* out = static_cast<Out*>(output);
     for (; count >= S::lanes; count -= S::lanes, out += S::lanes) {
+      prefetch_ahead(out);
       S::store(out, promote<Pack>(evaluate<Def>(attrs, S::load(cursors[I].next())...)));
     }
     if (count > 0) {

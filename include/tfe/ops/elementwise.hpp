@@ -15,9 +15,10 @@
 namespace tfe::detail {
 
 struct BroadcastRule {
+  static constexpr bool broadcasts = true;
+
   static Result<Shape> shape(const auto& /*attrs*/, const Shape& x) { return x; }
   static Result<Shape> shape(const auto& /*attrs*/, const Shape& x, const Shape& y) {
-    if (x == y) return x;
     return broadcast_shapes(x, y);
   }
   static Result<Shape> shape(const auto& attrs, const Shape& x, const Shape& y, const Shape& z,

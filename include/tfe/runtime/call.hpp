@@ -22,7 +22,7 @@ namespace detail {
 class Interceptor;
 struct BackwardCall;
 
-/// One input of a call: a tensor, or the failure that came in its place.
+/// One input of a call: a tensor, or a null one with the failure that came in its place.
 class Operand {
  public:
   /// Borrows a handle. A `donated` one is an rvalue, which the op may overwrite and empty.
@@ -97,6 +97,8 @@ struct OpInfo {
   bool in_place = false;
   /// Its purpose is to bring its input to another device, so the placement policy doesn't apply.
   bool transfers = false;
+  /// Its shape rule is plain broadcasting, to one preallocated output of its own dtype.
+  bool broadcasts = false;
 };
 
 /// Where a call comes from, and its settings besides attributes.

@@ -55,15 +55,40 @@ class Interceptor {
   int pauses_ = 0;
 };
 
-/// An rvalue input that nobody else holds and that has the first output's dtype and shape.
-inline Operand* find_donor(const Call& call, const OutputSpec& spec) {
+/// An rvalue input that nobody else holds, and that has this dtype and shape.
+inline Operand* find_donor(const Call& call, DType dtype, const Shape& shape) {
   for (Operand& input : call.inputs) {
-    if (input.may_be_overwritten() && input.tensor().dtype() == spec.dtype &&
-        input.tensor().shape() == spec.shape) {
+    if (input.may_be_overwritten() && input.tensor().dtype() == dtype &&
+        input.tensor().shape() == shape) {
       return &input;
     }
   }
   return nullptr;
+}
+
+/// Whether broadcasting would give the first input's shape, in the ways that are quick to see.
+inline bool first_shape_prevails(const Call& call) {
+  const Shape& first = data_of(call.input(0))->shape;
+  for (const Operand& input : call.inputs.subspan(1)) {
+    const Shape& other = data_of(input.tensor())->shape;
+    if (other.rank() != 0 && other.sizes() != first.sizes()) return false;
+  }
+  return true;
+}
+
+/// Appends an output, which takes over the buffer of `donor` if there is one.
+[[gnu::always_inline]] inline Status add_output(DeviceState& device, DType dtype,
+                                                const Shape& shape, const Operand* donor,
+                                                Tensors& outputs) {
+  if (donor != nullptr) {
+    data_of(donor->tensor())->identity.store(0, std::memory_order_relaxed);
+    outputs.push_back(donor->tensor());
+  } else {
+    outputs.push_back(TFE_TRY(device.kind() == DeviceState::Kind::Host
+                                  ? allocate_on_host(dtype, shape, &device)
+                                  : device.allocate(dtype, shape)));
+  }
+  return {};
 }
 
 inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& outputs) {
@@ -78,42 +103,44 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
 }
 
 /// Runs the kernel on inputs that are resolved and on the call's device.
-[[gnu::always_inline]] inline Status run_kernel(Call& call, StopSignal stop, Tensors& outputs) {
+[[gnu::noinline]] inline Status run_kernel(Call& call, Tensors& outputs) {
   const OpInfo& op = *call.op;
   DeviceState& device = *call.site.device;
+  const StopSignal stop = StopSignal::current(call.site.stop_token);
+  if (stop.requested()) [[unlikely]]
+    return cancelled();
   if (op.kernel == nullptr) [[unlikely]] {
     return fail(Code::NotFound, "there is no kernel for {} on {}", op.dtype, op.device_type);
   }
-  OutputSpecs specs;
-  TFE_TRY(op.infer(call, specs));
   KernelContext context(Workers(device.context()->pool, stop), call.site.step_id);
-  if (op.kernel_allocates) {
-    outputs.resize(specs.size());
-    TFE_TRY(op.kernel(context, call, specs, outputs));
-    return check_made_outputs(specs, outputs);
-  }
-
-  Operand* donor = op.in_place ? find_donor(call, specs[0]) : nullptr;
-  for (const OutputSpec& spec : specs) {
-    if (donor != nullptr && outputs.empty()) {
-      data_of(donor->tensor())->identity.store(0, std::memory_order_relaxed);
-      outputs.push_back(donor->tensor());
-    } else {
-      outputs.push_back(TFE_TRY(device.kind() == DeviceState::Kind::Host
-                                    ? allocate_on_host(spec.dtype, spec.shape, &device)
-                                    : device.allocate(spec.dtype, spec.shape)));
+  OutputSpecs specs;
+  Operand* donor = nullptr;
+  if (op.broadcasts && first_shape_prevails(call)) {
+    const Shape& shape = data_of(call.input(0))->shape;
+    if (op.in_place) donor = find_donor(call, op.dtype, shape);
+    TFE_TRY(add_output(device, op.dtype, shape, donor, outputs));
+  } else {
+    TFE_TRY(op.infer(call, specs));
+    if (op.kernel_allocates) {
+      outputs.resize(specs.size());
+      TFE_TRY(op.kernel(context, call, specs, outputs));
+      return check_made_outputs(specs, outputs);
+    }
+    if (op.in_place) donor = find_donor(call, specs[0].dtype, specs[0].shape);
+    for (const OutputSpec& spec : specs) {
+      TFE_TRY(
+          add_output(device, spec.dtype, spec.shape, outputs.empty() ? donor : nullptr, outputs));
     }
   }
+  if (donor == nullptr) return op.kernel(context, call, specs, outputs);
   Status status = op.kernel(context, call, specs, outputs);
-  if (donor != nullptr) donor->consume();
+  donor->consume();
   return status;
 }
 
 /// Runs a call on its device, past any interceptors.
 [[gnu::noinline]] inline Status execute(Call& call, Tensors& outputs) {
-  const StopSignal stop = StopSignal::current(call.site.stop_token);
-  if (stop.requested()) [[unlikely]]
-    return cancelled();
+  if (StopSignal::current(call.site.stop_token).requested()) return cancelled();
   DeviceState& device = *call.site.device;
   for (Operand& input : call.inputs) {
     const TensorData& tensor = *data_of(input.tensor());
@@ -122,7 +149,7 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
     }
   }
   if (device.kind() == DeviceState::Kind::TakesCalls) return device.execute(call, outputs);
-  return run_kernel(call, stop, outputs);
+  return run_kernel(call, outputs);
 }
 
 /// Hands a call to the next interceptor or, after the last, to its device.
@@ -144,7 +171,7 @@ inline Status proceed(Call& call, Tensors& outputs) {
   return attribute(status.error(), call.op->name, call.site.location);
 }
 
-[[gnu::always_inline]] inline Status place_and_proceed(Call& call, Tensors& outputs) {
+[[gnu::noinline]] inline Status place_and_proceed(Call& call, Tensors& outputs) {
   for (const Operand& input : call.inputs) {
     if (input.tensor().is_null()) [[unlikely]]
       return null_handle();
@@ -166,20 +193,27 @@ inline Status proceed(Call& call, Tensors& outputs) {
   return proceed(call, outputs);
 }
 
-/// Runs one call. A failed operand's error comes back as it is. A new one names the op and the
-/// caller's line.
+/// A failed operand's error comes back as it is, and so does one that already names an op, as a
+/// poisoned input's does. Any other gets this op's name and its caller's line.
+TFE_DETAIL_COLD inline Status attribute_failure(const Call& call, const Error& error) {
+  for (const Operand& input : call.inputs) {
+    if (input.failure()) return Failure(*input.failure());
+  }
+  return error.op().empty() ? attribute(error, call.op->name, call.site.location) : Failure(error);
+}
+
+/// Runs one call.
 template <class = void>
 [[gnu::noinline]] Status dispatch(Call& call, Tensors& outputs) {
-  for (const Operand& input : call.inputs) {
-    if (input.failure()) [[unlikely]]
-      return Failure(*input.failure());
-  }
-  Status status = place_and_proceed(call, outputs);
-  // An error that already names an op came from a poisoned input, and keeps its origin.
-  if (!status && status.error().op().empty()) [[unlikely]] {
-    return attribute(status.error(), call.op->name, call.site.location);
-  }
-  return status;
+  // Most calls have nothing to place, wait for or intercept, and go straight to the last stage.
+  DeviceState* home = innermost_interceptor == nullptr ? shared_host_device(call) : nullptr;
+  if (home != nullptr) call.site.device = home;
+  const Status status = home != nullptr && call.op->compose == nullptr
+                            ? run_kernel(call, outputs)
+                            : place_and_proceed(call, outputs);
+  if (status) [[likely]]
+    return {};
+  return attribute_failure(call, status.error());
 }
 TFE_DETAIL_COMPILE_ONCE(Status dispatch(Call&, Tensors&));
 

@@ -181,6 +181,10 @@ constexpr void describe_kernel(OpInfo& info) {
   }
   info.kernel = &KernelThunk<Def, T>::template run<K, !takes_views>;
   info.kernel_allocates = !takes_views;
+  using Traits = OpTraits<Def, T>;
+  info.broadcasts = takes_views && requires { requires Traits::ShapeRule::broadcasts; } &&
+                    std::is_same_v<typename Traits::Outputs, Args<arg::Same>> &&
+                    !MemberOf<arg::Index, typename Traits::Inputs>;
 }
 
 template <class Def, class Device, class T>

@@ -8,6 +8,21 @@
 
 namespace tfe::detail {
 
+/// The device of an unplaced call whose inputs are all values at hand in its host memory; else
+/// null.
+inline DeviceState* shared_host_device(const Call& call) {
+  if (call.site.device != nullptr) return nullptr;
+  Anchor* home = nullptr;
+  for (const Operand& input : call.inputs) {
+    const TensorData* tensor = data_of(input.tensor());
+    if (tensor == nullptr || tensor->storage >= Storage::Resource) return nullptr;
+    if (&input == call.inputs.data()) home = tensor->device.get();
+    if (tensor->device.get() != home) return nullptr;
+  }
+  auto* device = static_cast<DeviceState*>(home);
+  return device != nullptr && device->kind() == DeviceState::Kind::Host ? device : nullptr;
+}
+
 /// A resource's device, else the one asked for, else the first input's. Null if nothing says.
 inline DeviceState* choose_device(const Call& call) {
   DeviceState* chosen = call.site.device;
