@@ -18,6 +18,7 @@
 #include "tfe/ops/logsumexp.hpp"
 #include "tfe/ops/map.hpp"
 #include "tfe/ops/matmul.hpp"
+#include "tfe/ops/norm.hpp"
 #include "tfe/ops/operators.hpp"
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/random.hpp"

@@ -94,7 +94,7 @@ def check_snippets_come_from_examples() -> str:
 
 def check_refused(compiler: Compiler, source: str, flags: list[str], message: str) -> str:
     first_error = re.search(r"error.*", compiler.parse(source, *flags))
-    if first_error and message in first_error[0]:
+    if first_error and re.search(message, first_error[0]):
         return ""
     return f"expected '{message}' first, got {first_error[0] if first_error else 'success'}"
 
@@ -125,7 +125,7 @@ def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]
 
     misuse = (HERE / "misuse.cpp").read_text()
     yield "the twins of each misuse", partial(compiler.parse, misuse, "-DTFE_PRECOMPILED")
-    for number, message in re.findall(r'MISUSE\((\d+), "(.*?)"', misuse):
+    for number, message in re.findall(r'MISUSE\(\s*(\d+),\s*"(.*?)"', misuse):
         flags = ["-DTFE_PRECOMPILED", f"-DWRONG={number}"]
         yield f"misuse {number}", partial(check_refused, compiler, misuse, flags, message)
 

@@ -20,6 +20,20 @@ TFE_DETAIL_COLD inline Failure allocation_failure(DType dtype, const Shape& shap
               bytes, dtype, shape);
 }
 
+/// Null if there is no memory. `count` is the shape's, and small enough that its bytes don't
+/// overflow.
+[[gnu::always_inline]] inline AnyTensor allocate_counted(DType dtype, const Shape& shape,
+                                                         std::int64_t count, Anchor* device) {
+  void* block = block_pool.allocate(TensorData::block_offset +
+                                    static_cast<std::size_t>(count) * size_of(dtype));
+  if (block == nullptr) [[unlikely]]
+    return {};
+  auto* tensor = new (block) TensorData(dtype, shape, device, Storage::Inline);
+  tensor->count = count;
+  tensor->data = static_cast<std::byte*>(block) + TensorData::block_offset;
+  return adopt(tensor);
+}
+
 /// An uninitialised tensor in host memory, header and elements in one block.
 template <class = void>
 [[gnu::noinline]] Result<AnyTensor> allocate_on_host(DType dtype, const Shape& shape,
@@ -27,17 +41,11 @@ template <class = void>
   const std::int64_t count = shape.num_elements();
   // Past this, the bytes of the widest dtype would overflow.
   constexpr auto most_elements = static_cast<std::int64_t>(SIZE_MAX / 32);
-  void* block = nullptr;
   if (count >= 0 && count <= most_elements && shape.rank() <= Shape::max_rank) [[likely]] {
-    block = block_pool.allocate(TensorData::block_offset +
-                                static_cast<std::size_t>(count) * size_of(dtype));
+    AnyTensor tensor = allocate_counted(dtype, shape, count, device);
+    if (!tensor.is_null()) return tensor;
   }
-  if (block == nullptr) [[unlikely]]
-    return allocation_failure(dtype, shape);
-  auto* tensor = new (block) TensorData(dtype, shape, device, Storage::Inline);
-  tensor->count = count;
-  tensor->data = static_cast<std::byte*>(block) + TensorData::block_offset;
-  return adopt(tensor);
+  return allocation_failure(dtype, shape);
 }
 TFE_DETAIL_COMPILE_ONCE(Result<AnyTensor> allocate_on_host(DType, const Shape&, Anchor*));
 

@@ -44,7 +44,8 @@ class AnyTensor {
   [[nodiscard]] DType dtype() const { return is_null() ? DType::Invalid : data_->dtype; }
 
   /// What was known of the shape when the handle was made. `tfe::shape` waits for the rest.
-  [[nodiscard]] const Shape& shape() const { return is_null() ? no_shape() : data_->shape; }
+  [[nodiscard]] const Shape& shape() const& { return is_null() ? no_shape() : data_->shape; }
+  [[nodiscard]] Shape shape() const&& { return shape(); }
   /// The number of axes, or `Shape::unknown`.
   [[nodiscard]] int rank() const { return shape().rank(); }
   /// The number of elements, or `Shape::unknown`.

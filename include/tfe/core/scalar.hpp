@@ -13,6 +13,13 @@ concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>> || Element<std::re
 
 namespace detail {
 
+/// `T`, or if the caller named none, the element type of `Number`, of which `long long` is an alias
+/// only on some systems.
+template <class T, class Number>
+using ElementOr = typename FirstOf<
+    T, std::conditional_t<std::is_same_v<Number, long long>, std::int64_t, void>,
+    std::conditional_t<std::is_same_v<Number, unsigned long long>, std::uint64_t, Number>>::type;
+
 /// Whether a `From` may stand for a `T`: never a fraction for an integer, a complex number for a
 /// real one, or a number for a bool.
 template <class From, class T>

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "tfe/core/any_tensor.hpp"
@@ -39,6 +40,10 @@ struct KernelFamily {
 template <class Device>
 struct KernelFamily<InRule<Device>> : KernelFamily<Device> {};
 
+template <class A, class B>
+inline constexpr bool same_family =
+    std::is_same_v<typename KernelFamily<A>::type, typename KernelFamily<B>::type>;
+
 /// Says that the caller has checked the dtype and device.
 struct Unchecked {};
 
@@ -67,6 +72,11 @@ class TensorHandle : detail::Negatable<T, Device> {
   TensorHandle() = default;
   TensorHandle(detail::Unchecked /*tag*/, AnyTensor tensor) noexcept : tensor_(std::move(tensor)) {}
 
+  /// Inside a gradient rule, tensors that the rule makes mix with those that it was given.
+  template <DeviceType Other>
+    requires(!std::is_same_v<Other, Device> && detail::same_family<Other, Device>)
+  TensorHandle(TensorHandle<T, Other> other) noexcept : tensor_(std::move(other).erased()) {}
+
   /// The same tensor without its static type. `tfe::as` is the way back.
   [[nodiscard]] const AnyTensor& erased() const& { return tensor_; }
   [[nodiscard]] AnyTensor erased() && { return std::move(tensor_); }
@@ -74,7 +84,8 @@ class TensorHandle : detail::Negatable<T, Device> {
 
   [[nodiscard]] bool is_null() const { return tensor_.is_null(); }
   [[nodiscard]] static constexpr DType dtype() { return dtype_of<T>; }
-  [[nodiscard]] const Shape& shape() const { return tensor_.shape(); }
+  [[nodiscard]] const Shape& shape() const& { return tensor_.shape(); }
+  [[nodiscard]] Shape shape() const&& { return tensor_.shape(); }
   [[nodiscard]] int rank() const { return tensor_.rank(); }
   [[nodiscard]] std::int64_t size() const { return tensor_.size(); }
   [[nodiscard]] Result<std::int64_t> dim(std::int64_t axis,

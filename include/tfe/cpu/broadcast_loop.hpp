@@ -39,6 +39,8 @@ struct LoopPlan {
   RunLoop loop;
   std::span<const LoopElement> inputs;
   LoopElement output;
+  /// Whether any of those converts.
+  bool converts;
   /// The message for when `loop` returns false.
   std::string_view integer_rule;
 };
@@ -121,7 +123,7 @@ struct BroadcastLoop {
   std::span<const LoopTensor> inputs;
   LoopTensor output;
 
-  [[gnu::noinline]] Status run(const Workers& workers) const {
+  Status run(const Workers& workers) const {
     SmallVector<Walk, 2> walks;
     for (const LoopTensor& input : inputs) {
       walks.emplace_back(broadcast_walk(input.tensor->shape, output.tensor->shape));
@@ -154,27 +156,31 @@ struct BroadcastLoop {
   }
 };
 
+[[gnu::noinline]] inline Status run_in_chunks(const Workers& workers, const LoopPlan& plan,
+                                              const void* attrs, const TensorData* const* tensors) {
+  const std::size_t arity = plan.inputs.size();
+  if (tensors[arity]->count == 0) return {};
+  std::array<LoopTensor, most_elementwise_inputs> inputs;
+  for (std::size_t i = 0; i < arity; ++i) inputs[i] = {plan.inputs[i], tensors[i]};
+  return BroadcastLoop{plan, attrs, {inputs.data(), arity}, {plan.output, tensors[arity]}}.run(
+      workers);
+}
+
 /// `tensors` holds the inputs, then the output.
 template <class = void>
 [[gnu::noinline]] Status run_elementwise(const Workers& workers, const LoopPlan& plan,
                                          const void* attrs, const TensorData* const* tensors) {
   const std::size_t arity = plan.inputs.size();
-  const TensorData& output = *tensors[arity];
-  if (output.count == 0) return {};
+  const std::int64_t count = tensors[arity]->count;
+  if (count == 0 || count > light_grain || plan.converts)
+    return run_in_chunks(workers, plan, attrs, tensors);
   std::array<RunInput, most_elementwise_inputs> runs;
-  bool one_run = output.count <= light_grain && plan.output.convert == nullptr;
   for (std::size_t i = 0; i < arity; ++i) {
-    const TensorData& input = *tensors[i];
-    runs[i] = {input.data, input.count != output.count};
-    one_run &=
-        (input.count == output.count || input.count == 1) && plan.inputs[i].convert == nullptr;
+    const bool repeats = tensors[i]->count != count;
+    if (repeats && tensors[i]->count != 1) return run_in_chunks(workers, plan, attrs, tensors);
+    runs[i] = {tensors[i]->data, repeats};
   }
-  if (one_run)
-    return plan.loop(attrs, runs.data(), output.data, output.count) ? Status() : refusal(plan);
-
-  std::array<LoopTensor, most_elementwise_inputs> inputs;
-  for (std::size_t i = 0; i < arity; ++i) inputs[i] = {plan.inputs[i], tensors[i]};
-  return BroadcastLoop{plan, attrs, {inputs.data(), arity}, {plan.output, &output}}.run(workers);
+  return plan.loop(attrs, runs.data(), tensors[arity]->data, count) ? Status() : refusal(plan);
 }
 TFE_DETAIL_COMPILE_ONCE(Status run_elementwise(const Workers&, const LoopPlan&, const void*,
                                                const TensorData* const*));

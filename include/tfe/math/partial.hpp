@@ -24,12 +24,15 @@ struct StatedDerivative {
 template <class Def, class... X>
 concept StatesDerivative = AppliesTo<StatedDerivative<Def>, X...>;
 
-template <class Def, class... X>
-concept HasDerivative = StatesDerivative<Def, X...> || AppliesTo<Def, Dual<X>...>;
+/// Whether `Def` can be differentiated on these types: by what it states if `Stated`, else by
+/// duals.
+template <class Def, bool Stated, class... X>
+concept HasDerivative =
+    (Stated && StatesDerivative<Def, X...>) || (!Stated && AppliesTo<Def, Dual<X>...>);
 
 /// The derivative of `Def` with respect to input `wrt`. That is a run-time value, so that an op
 /// with n inputs costs one more loop to compile per order, not n.
-template <class Def>
+template <class Def, bool Stated>
 struct PartialFunctor : Elementwise {
   struct Attrs {
     typename Def::Attrs inner;
@@ -37,7 +40,7 @@ struct PartialFunctor : Elementwise {
   };
 
   template <class X, class... Rest>
-    requires HasDerivative<Def, X, Rest...>
+    requires HasDerivative<Def, Stated, X, Rest...>
   static constexpr X apply(const Attrs& attrs, X first, Rest... rest) {
     return differentiate<X>(attrs, std::index_sequence_for<X, Rest...>{}, first, rest...);
   }
@@ -47,7 +50,7 @@ struct PartialFunctor : Elementwise {
   static constexpr X differentiate(const Attrs& attrs, std::index_sequence<I...> /*inputs*/,
                                    All... x) {
     const auto wrt = static_cast<std::size_t>(attrs.wrt);
-    if constexpr (!StatesDerivative<Def, All...>) {
+    if constexpr (!Stated) {
       const auto y = evaluate<Def>(attrs.inner, Dual<X>(x, promote<X>(I == wrt ? 1 : 0))...);
       return promote<Dual<X>>(y).tangent;
     } else if constexpr (sizeof...(All) == 1) {

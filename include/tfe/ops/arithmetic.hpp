@@ -44,7 +44,7 @@ struct Mul : detail::Binary<detail::fn::Multiply> {
   static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
-    return op.unbroadcast(multiply(op.take_dy(), conj(op.input(1 - op.wrt()))));
+    return op.unbroadcast(multiply_no_nan(conj(op.input(1 - op.wrt())), op.take_dy()));
   }
 };
 
@@ -76,7 +76,7 @@ struct Square : detail::Unary<detail::fn::Square> {
   static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
-    return multiply(multiply(op.take_dy(), 2), conj(op.input(0)));
+    return multiply_no_nan(conj(op.input(0)), multiply(op.take_dy(), 2));
   }
 };
 

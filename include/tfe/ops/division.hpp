@@ -65,10 +65,24 @@ struct FloorMod : detail::Binary<detail::fn::FlooredRemainder> {
   }
 };
 
+struct TruncateMod : detail::Binary<detail::fn::TruncatedRemainder> {
+  static constexpr std::string_view name = "TruncateMod";
+  static constexpr std::string_view arguments = "x:T y:T";
+  static constexpr DTypeSet dtypes = dtypes::real;
+  static constexpr Saves saves = Saves::InputsAndOutputs;
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
+    if (op.wrt() == 0) return op.unbroadcast(op.take_dy());
+    const auto quotient = stop_gradient(divide(subtract(op.input(0), op.output()), op.input(1)));
+    return op.unbroadcast(negative(multiply(op.take_dy(), quotient)));
+  }
+};
+
 }  // namespace ops
 
 namespace detail {
-struct DivisionOps : TypeList<ops::Div, ops::Xdivy, ops::FloorDiv, ops::FloorMod> {
+struct DivisionOps
+    : TypeList<ops::Div, ops::Xdivy, ops::FloorDiv, ops::FloorMod, ops::TruncateMod> {
   static PrecompiledTable precompiled();
 };
 template <MemberOf<DivisionOps> Def>
@@ -91,6 +105,13 @@ auto xdivy(X&& x, Y&& y, Location caller = Location::current()) {
 template <TensorOrScalar X, TensorOrScalar Y>
 auto floor_divide(X&& x, Y&& y, Location caller = Location::current()) {
   return detail::invoke<ops::FloorDiv>({}, {caller}, std::forward<X>(x), std::forward<Y>(y));
+}
+
+/// The remainder of `divide`, which has the sign of x, as C++'s `%`.
+template <TensorOrScalar X, TensorOrScalar Y>
+  requires TensorLike<X> || TensorLike<Y>
+auto fmod(X&& x, Y&& y, Location caller = Location::current()) {
+  return detail::invoke<ops::TruncateMod>({}, {caller}, std::forward<X>(x), std::forward<Y>(y));
 }
 
 /// The remainder of `floor_divide`, which has the sign of y, as Python's `%`.

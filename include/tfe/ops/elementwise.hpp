@@ -71,6 +71,9 @@ auto elementwise_outputs(Args<In...> /*inputs*/) {
     static_assert(callable, "The function must take one scalar for each operand.");
     using Value = decltype(evaluate<Def>(std::declval<const typename Def::Attrs&>(),
                                          Computed<ElementOfKind<In, T>>{}...));
+    static_assert(!std::is_integral_v<T> || std::is_integral_v<Value>,
+                  "The function gives fractions, which an integer tensor would lose: convert the "
+                  "operands with tfe::cast, or limit the op's dtypes.");
     return Args<std::conditional_t<std::is_same_v<Value, bool>, bool, arg::Same>>{};
   }
 }
@@ -89,26 +92,24 @@ constexpr int dual_order_of() {
 template <class Def>
 inline constexpr bool has_outside_state = requires { requires Def::outside_state; };
 
-template <class Def, std::size_t Count, int DualOrder>
-struct Partial : PartialFunctor<Def> {
+template <class Def, std::size_t Count, bool Stated>
+struct Partial : PartialFunctor<Def, Stated> {
   static constexpr std::string_view name = Def::name;
-  static constexpr int dual_order = DualOrder;
+  static constexpr int dual_order = dual_order_of<Def>() + (Stated ? 0 : 1);
   static constexpr bool outside_state = has_outside_state<Def>;
   using Inputs = SameArgs<Count>;
   using Outputs = SameArgs<1>;
 };
 
 /// The gradient rule of an op that states none: dy times the partial derivative.
-template <class Def, class T, std::size_t... I>
+template <class Def, bool Stated, std::size_t... I>
 struct ChainRule {
   static constexpr bool saves_partials = has_outside_state<Def>;
-  static constexpr int order =
-      dual_order_of<Def>() + (StatesDerivative<Def, Repeated<I, Computed<T>>...> ? 0 : 1);
 
   template <class Tensor>
   static Result<Tensor> partial(const typename Def::Attrs& attrs, Backward<Tensor>& op) {
-    return detail::invoke<Partial<Def, sizeof...(I), order>>({attrs, op.wrt()}, {},
-                                                             op.input(int{I})...);
+    return detail::invoke<Partial<Def, sizeof...(I), Stated>>({attrs, op.wrt()}, {},
+                                                              op.input(int{I})...);
   }
 
   template <class Tensor>
@@ -130,17 +131,18 @@ struct PastSecondOrder {
 
 template <class Def, class T, class Outputs, std::size_t... I>
 auto elementwise_rule(std::index_sequence<I...> /*inputs*/) {
-  using Tensor = RuleTensor<T, Cpu>;
-  using Attrs = typename Def::Attrs;
-  using Whole = WholeRule<Def, Attrs, Tensor, SameArgs<sizeof...(I)>, SameArgs<1>>;
   constexpr bool smooth = dtypes::floating.contains(dtype_of<T>) &&
                           std::is_same_v<Outputs, SameArgs<1>> && is_differentiable<Def>();
-  if constexpr (!smooth || HasRulePerInput<Def, Attrs, Tensor> || Whole::exists) {
+  if constexpr (!smooth || NamesGradient<Def>) {
     return std::type_identity<Def>{};
   } else if constexpr (dual_order_of<Def>() == 2) {
     return std::type_identity<PastSecondOrder>{};
-  } else if constexpr (HasDerivative<Def, Repeated<I, Computed<T>>...>) {
-    return std::type_identity<ChainRule<Def, T, I...>>{};
+  } else if constexpr (NamesDerivative<Def>) {
+    static_assert(StatesDerivative<Def, Repeated<I, Computed<T>>...>,
+                  "An elementwise op's derivative must be static and take the arguments of apply.");
+    return std::type_identity<ChainRule<Def, true, I...>>{};
+  } else if constexpr (HasDerivative<Def, false, Repeated<I, Computed<T>>...>) {
+    return std::type_identity<ChainRule<Def, false, I...>>{};
   } else {
     return std::type_identity<Def>{};
   }

@@ -96,6 +96,7 @@ auto sqrt(X&& x, Location caller = Location::current()) {
 /// x to the power y, with broadcasting. A negative integer y is an error for integer tensors. The
 /// gradient for y is 0 where a real x is not positive.
 template <TensorOrScalar X, TensorOrScalar Y>
+  requires TensorLike<X> || TensorLike<Y>
 auto pow(X&& x, Y&& y, Location caller = Location::current()) {
   return detail::invoke<ops::Pow>({}, {caller}, std::forward<X>(x), std::forward<Y>(y));
 }

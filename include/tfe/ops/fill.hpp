@@ -65,17 +65,13 @@ Result<TensorHandle<T, FamilyOf<On>>> invoke_on(const On& device, const typename
   return invoke_as<Def, T, FamilyOf<On>>(attrs, {caller, TFE_TRY(state_of(device))}, numbers...);
 }
 
-/// `T`, or `Deduced` if the caller named none.
-template <class T, class Deduced>
-using Or = std::conditional_t<std::is_void_v<T>, Deduced, T>;
-
 }  // namespace detail
 
 /// A tensor whose every element is `value`. `T` defaults to the value's type.
 template <class T = void, Scalar Number, DeviceLike On = detail::DefaultDevice>
 auto full(const Shape& shape, Number value, const On& device = default_device(),
           Location caller = Location::current()) {
-  return detail::invoke_on<ops::Fill, detail::Or<T, Number>>(device, {shape}, caller, value);
+  return detail::invoke_on<ops::Fill, detail::ElementOr<T, Number>>(device, {shape}, caller, value);
 }
 
 /// A tensor of zeros.
@@ -119,7 +115,7 @@ template <class T = void, Scalar Start, Scalar Limit, Scalar Step = int,
           DeviceLike On = detail::DefaultDevice>
 auto range(Start start, Limit limit, Step step = 1, const On& device = default_device(),
            Location caller = Location::current()) {
-  using Element = detail::Or<T, std::common_type_t<Start, Limit, Step>>;
+  using Element = detail::ElementOr<T, std::common_type_t<Start, Limit, Step>>;
   return detail::invoke_on<ops::Range, Element>(device, {}, caller, start, limit, step);
 }
 

@@ -73,14 +73,14 @@ auto operator/(detail::NumberLeftOf<Y> x, Y&& y) {
   return detail::operate<ops::Div>(std::forward<Y>(y), x);
 }
 
-/// `mod`.
+/// `fmod`.
 template <TensorLike X>
 auto operator%(X&& x, detail::RightOf<X> y) {
-  return detail::operate<ops::FloorMod>(std::forward<X>(x), y);
+  return detail::operate<ops::TruncateMod>(std::forward<X>(x), y);
 }
 template <TensorLike Y>
 auto operator%(detail::NumberLeftOf<Y> x, Y&& y) {
-  return detail::operate<ops::FloorMod>(std::forward<Y>(y), x);
+  return detail::operate<ops::TruncateMod>(std::forward<Y>(y), x);
 }
 
 namespace detail {

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -16,7 +15,7 @@ namespace tfe {
 struct PoolOptions {
   HeightWidth window = 2;
   /// The window's size, if left out.
-  std::optional<HeightWidth> strides{};
+  HeightWidth strides = window;
   Padding padding = Padding::Valid;
   /// Top, bottom, left and right, for `Padding::Explicit`; each smaller than the window.
   std::array<std::int64_t, 4> explicit_paddings{};
@@ -63,8 +62,7 @@ struct Pooling {
 
   static Attrs from(const PoolOptions& options) {
     const DataFormat format = options.data_format;
-    return {per_axis(options.window, format),
-            per_axis(options.strides.value_or(options.window), format), options.padding,
+    return {per_axis(options.window, format), per_axis(options.strides, format), options.padding,
             per_axis(options.explicit_paddings, options.padding, format), format};
   }
 };

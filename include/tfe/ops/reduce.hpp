@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "tfe/ops/cast.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/runtime/invoke.hpp"
 
@@ -45,13 +46,25 @@ class Axes {
   bool all_ = false;
 };
 
+namespace detail {
+
+/// A bool that no integer converts to, so that `sum(x, {0, 1})` is refused and not misread.
+struct Flag {
+  template <std::same_as<bool> Truth>
+  constexpr Flag(Truth truth) : value(truth) {}
+  constexpr operator bool() const { return value; }
+  bool value;
+};
+
+}  // namespace detail
+
 struct ReduceOptions {
   Axes axes = Axes::all();
   /// Keeps the reduced axes, with size 1.
-  bool keep_dims = false;
+  detail::Flag keep_dims = false;
   void describe(auto& fields) {
     fields.host_input("reduction_indices", axes);
-    fields.attribute("keep_dims", keep_dims);
+    fields.attribute("keep_dims", keep_dims.value);
   }
 };
 
@@ -92,9 +105,11 @@ struct Extremum : Reduction {
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
     using T = typename Tensor::value_type;
     const auto best = aligned<Tensor>(attrs, op.shape(), op.output());
-    const Result<Tensor> ties = where(equal(op.input(0), best), T(1), T(0));
-    return multiply(
-        ties, divide(aligned(attrs, op.shape(), op.take_dy()), sum(ties, {attrs.axes, true})));
+    // The count of ties can overflow a 16-bit float.
+    using Wide = Computed<T>;
+    const auto ties = where(equal(op.input(0), best), Wide(1), Wide(0));
+    const auto dy = tfe::cast<Wide>(aligned(attrs, op.shape(), op.take_dy()));
+    return tfe::cast<T>(multiply(ties, divide(dy, sum(ties, {attrs.axes, true}))));
   }
 };
 
@@ -139,10 +154,13 @@ struct Mean : detail::Reduction {
   static constexpr Saves saves = Saves::Shapes;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    // A reciprocal, since the count itself can overflow float16.
-    const double share = static_cast<double>(op.output_shape().num_elements()) /
-                         static_cast<double>(std::max<std::int64_t>(op.shape().num_elements(), 1));
-    return broadcast_to(aligned(attrs, op.shape(), multiply(op.take_dy(), share)), op.shape());
+    // The count can overflow a 16-bit float.
+    using T = typename Tensor::value_type;
+    const std::int64_t count =
+        op.shape().num_elements() / std::max<std::int64_t>(op.output_shape().num_elements(), 1);
+    Result<Tensor> share =
+        tfe::cast<T>(divide(tfe::cast<detail::Computed<T>>(op.take_dy()), count));
+    return broadcast_to(aligned(attrs, op.shape(), std::move(share)), op.shape());
   }
 };
 

@@ -231,7 +231,7 @@ struct WholeRule<Rule, Attrs, Tensor, Args<In...>, Args<Out...>> {
     }
     auto gradients = TFE_TRY(
         evaluate(call, std::index_sequence_for<In...>{}, std::index_sequence_for<Out...>{}));
-    if constexpr (std::is_same_v<decltype(gradients), Tensor>) {
+    if constexpr (std::is_convertible_v<decltype(gradients), Tensor>) {
       return deliver_all(call, std::move(gradients));
     } else {
       return std::apply([&](auto&... each) { return deliver_all(call, std::move(each)...); },
@@ -252,7 +252,7 @@ struct WholeRule<Rule, Attrs, Tensor, Args<In...>, Args<Out...>> {
   static Status deliver_all(BackwardCall& call, Gradients... each) {
     static_assert(sizeof...(Gradients) == (std::size_t{std::is_same_v<In, arg::Same>} + ...),
                   "A gradient rule returns one gradient for each input of the op's dtype.");
-    std::array<Tensor, sizeof...(Gradients)> gradients = {std::move(each)...};
+    std::array<Tensor, sizeof...(Gradients)> gradients = {Tensor(std::move(each))...};
     constexpr std::array<bool, sizeof...(In)> has_gradient = {std::is_same_v<In, arg::Same>...};
     for (std::size_t input = 0, next = 0; input < has_gradient.size(); ++input) {
       if (has_gradient[input]) TFE_TRY(deliver(call, input, std::move(gradients[next++])));

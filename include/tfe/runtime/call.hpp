@@ -82,8 +82,9 @@ struct OpInfo {
   std::string_view device_type;
   const AttrsType* attrs = nullptr;
   Status (*infer)(const Call& call, OutputSpecs& specs) = nullptr;
-  /// Null if the family has no kernel. It finds `outputs` allocated, unless `kernel_allocates`.
-  Status (*kernel)(KernelContext& context, const Call& call, const OutputSpecs& specs,
+  /// Null if the family has no kernel. It finds `outputs` allocated or, if `kernel_allocates`, null
+  /// and described by `specs`.
+  Status (*kernel)(KernelContext& context, const Call& call, const OutputSpec* specs,
                    Tensors& outputs) = nullptr;
   /// Set for an op that is written in other ops, which then has no other function.
   Status (*compose)(const Call& call, Tensors& outputs) = nullptr;

@@ -2,18 +2,16 @@
 
 // Tensors that copy the user's values.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
 #include <iterator>
-#include <optional>
-#include <span>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "tfe/core/scalar.hpp"
-#include "tfe/core/view.hpp"
+#include "tfe/core/scratch.hpp"
 #include "tfe/runtime/context.hpp"
 
 namespace tfe {
@@ -47,8 +45,7 @@ struct Innermost<Range>
 
 /// The element type of a tensor made from `Range`: `T`, or the range's own if that is void.
 template <class T, class Range>
-using ElementFor =
-    std::conditional_t<std::is_void_v<T>, typename Innermost<std::remove_cvref_t<Range>>::type, T>;
+using ElementFor = ElementOr<T, typename Innermost<std::remove_cvref_t<Range>>::type>;
 
 /// Gathers nested values in one pass, and checks that they form a box.
 template <class T>
@@ -66,9 +63,12 @@ class Gatherer {
 
   template <NumberRange Range>
   Status add(Range& range, int depth) {
+    using Item = std::iter_value_t<std::ranges::iterator_t<Range>>;
+    if constexpr (std::ranges::sized_range<Range> && !NumberRange<Item>) {
+      TFE_TRY(make_room(AnyInteger(static_cast<std::uint64_t>(std::ranges::size(range))).value));
+    }
     std::int64_t count = 0;
     for (auto&& item : range) {
-      using Item = std::iter_value_t<std::ranges::iterator_t<Range>>;
       if constexpr (NumberRange<Item>) {
         TFE_TRY(add(item, depth + 1));
       } else {
@@ -83,12 +83,20 @@ class Gatherer {
   [[nodiscard]] const void* data() const { return elements_.data(); }
 
  private:
-  struct Boxed {  // Keeps `std::vector<bool>` out.
-    T value;
-  };
+  Status make_room(std::int64_t more) {
+    if (more <= capacity_ - count_) return {};
+    const std::int64_t capacity =
+        count_ + std::max({std::min(more, INT64_MAX - count_), count_, std::int64_t{16}});
+    Scratch<T> larger = TFE_TRY(Scratch<T>::allocate(capacity));
+    std::copy_n(elements_.data(), count_, larger.data());
+    elements_ = std::move(larger);
+    capacity_ = capacity;
+    return {};
+  }
 
   Status add_number(T value, int depth) {
-    elements_.push_back({value});
+    TFE_TRY(make_room(1));
+    elements_[count_++] = value;
     if (number_depth_ < 0) number_depth_ = depth;
     return depth == number_depth_ && shape_.rank() <= depth ? Status() : mixed_nesting();
   }
@@ -106,7 +114,9 @@ class Gatherer {
     return invalid_argument("every number must be nested equally deep");
   }
 
-  std::vector<Boxed> elements_;
+  Scratch<T> elements_;
+  std::int64_t count_ = 0;
+  std::int64_t capacity_ = 0;
   Shape shape_;
   int number_depth_ = -1;
 };

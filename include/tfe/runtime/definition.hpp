@@ -45,7 +45,7 @@ struct NoAttrs {};
 /// have no gradient, such as indices and masks.
 enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 
-/// An op is a struct with:
+/// An op is a struct, not final, with:
 /// - `name`, and an `Attrs` struct;
 /// - `shape(attrs, input shapes...)`, which validates and returns a `Result` of a `Shape`, or of a
 ///   `std::array` or `std::vector` of them. Shapes may be partial, both ways.
@@ -148,6 +148,21 @@ template <class Def>
 constexpr bool is_differentiable() {
   return !requires { requires !Def::differentiable; };
 }
+
+struct RuleNames {
+  int gradient;
+  int derivative;
+};
+
+/// A name is ambiguous here just when `Def` has such a member, even a template that nothing
+/// matches.
+template <class Def>
+struct BesideRuleNames : Def, RuleNames {};
+
+template <class Def>
+concept NamesGradient = !requires { &BesideRuleNames<Def>::gradient; };
+template <class Def>
+concept NamesDerivative = !requires { &BesideRuleNames<Def>::derivative; };
 
 /// Names the list of built-in ops, compiled together, that `Def` belongs to.
 template <class Def>

@@ -76,19 +76,9 @@ inline bool first_shape_prevails(const Call& call) {
   return true;
 }
 
-/// Appends an output, which takes over the buffer of `donor` if there is one.
-[[gnu::always_inline]] inline Status add_output(DeviceState& device, DType dtype,
-                                                const Shape& shape, const Operand* donor,
-                                                Tensors& outputs) {
-  if (donor != nullptr) {
-    data_of(donor->tensor())->identity.store(0, std::memory_order_relaxed);
-    outputs.push_back(donor->tensor());
-  } else {
-    outputs.push_back(TFE_TRY(device.kind() == DeviceState::Kind::Host
-                                  ? allocate_on_host(dtype, shape, &device)
-                                  : device.allocate(dtype, shape)));
-  }
-  return {};
+inline AnyTensor take_over(const Operand& donor) {
+  data_of(donor.tensor())->identity.store(0, std::memory_order_relaxed);
+  return donor.tensor();
 }
 
 inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& outputs) {
@@ -102,6 +92,35 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   return {};
 }
 
+[[gnu::always_inline]] inline Status run_allocated(KernelContext& context, const Call& call,
+                                                   Operand* donor, Tensors& outputs) {
+  if (donor == nullptr) return call.op->kernel(context, call, nullptr, outputs);
+  Status status = call.op->kernel(context, call, nullptr, outputs);
+  donor->consume();
+  return status;
+}
+
+[[gnu::noinline]] inline Status infer_and_run(KernelContext& context, const Call& call,
+                                              Tensors& outputs) {
+  const OpInfo& op = *call.op;
+  OutputSpecs specs;
+  TFE_TRY(op.infer(call, specs));
+  if (op.kernel_allocates) {
+    outputs.resize(specs.size());
+    TFE_TRY(op.kernel(context, call, specs.data(), outputs));
+    return check_made_outputs(specs, outputs);
+  }
+  Operand* donor = op.in_place ? find_donor(call, specs[0].dtype, specs[0].shape) : nullptr;
+  for (const OutputSpec& spec : specs) {
+    if (donor != nullptr && outputs.empty()) {
+      outputs.push_back(take_over(*donor));
+    } else {
+      outputs.push_back(TFE_TRY(call.site.device->allocate(spec.dtype, spec.shape)));
+    }
+  }
+  return run_allocated(context, call, donor, outputs);
+}
+
 /// Runs the kernel on inputs that are resolved and on the call's device.
 [[gnu::noinline]] inline Status run_kernel(Call& call, Tensors& outputs) {
   const OpInfo& op = *call.op;
@@ -113,29 +132,17 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
     return fail(Code::NotFound, "there is no kernel for {} on {}", op.dtype, op.device_type);
   }
   KernelContext context(Workers(device.context()->pool, stop), call.site.step_id);
-  OutputSpecs specs;
-  Operand* donor = nullptr;
-  if (op.broadcasts && first_shape_prevails(call)) {
-    const Shape& shape = data_of(call.input(0))->shape;
-    if (op.in_place) donor = find_donor(call, op.dtype, shape);
-    TFE_TRY(add_output(device, op.dtype, shape, donor, outputs));
-  } else {
-    TFE_TRY(op.infer(call, specs));
-    if (op.kernel_allocates) {
-      outputs.resize(specs.size());
-      TFE_TRY(op.kernel(context, call, specs, outputs));
-      return check_made_outputs(specs, outputs);
-    }
-    if (op.in_place) donor = find_donor(call, specs[0].dtype, specs[0].shape);
-    for (const OutputSpec& spec : specs) {
-      TFE_TRY(
-          add_output(device, spec.dtype, spec.shape, outputs.empty() ? donor : nullptr, outputs));
-    }
+  if (!op.broadcasts || device.kind() != DeviceState::Kind::Host || !first_shape_prevails(call)) {
+    return infer_and_run(context, call, outputs);
   }
-  if (donor == nullptr) return op.kernel(context, call, specs, outputs);
-  Status status = op.kernel(context, call, specs, outputs);
-  donor->consume();
-  return status;
+  const TensorData& first = *data_of(call.input(0));
+  Operand* donor = op.in_place ? find_donor(call, op.dtype, first.shape) : nullptr;
+  outputs.emplace_back(donor != nullptr
+                           ? take_over(*donor)
+                           : allocate_counted(op.dtype, first.shape, first.count, &device));
+  if (outputs[0].is_null()) [[unlikely]]
+    return allocation_failure(op.dtype, first.shape);
+  return run_allocated(context, call, donor, outputs);
 }
 
 /// Runs a call on its device, past any interceptors.
@@ -161,11 +168,28 @@ inline Status proceed(Call& call, Tensors& outputs) {
   return execute(call, outputs);
 }
 
+/// Passes a composite's device and step id on to its ops.
+class InheritedSite final : public Interceptor {
+ public:
+  explicit InheritedSite(const CallSite& site) : site_(&site) {}
+
+  Status intercept(Call& call, Tensors& outputs) override {
+    if (!call.op->transfers && call.op->device_type == site_->device->type())
+      call.site.device = site_->device;
+    call.site.step_id = site_->step_id;
+    return proceed(call, outputs);
+  }
+
+ private:
+  const CallSite* site_;
+};
+
 /// The ops of a composite each take the dispatch path, so interceptors see them and not it.
 [[gnu::noinline]] inline Status run_composite(Call& call, Tensors& outputs) {
   const StopScope scope(call.site.stop_token != nullptr ? *call.site.stop_token
                                                         : std::stop_token());
   if (StopSignal::current().requested()) return cancelled();
+  InheritedSite inherited(call.site);
   const Status status = call.op->compose(call, outputs);
   if (status) return {};
   return attribute(status.error(), call.op->name, call.site.location);

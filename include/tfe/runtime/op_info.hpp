@@ -62,7 +62,7 @@ decltype(auto) input_argument(const Call& call, std::size_t index) {
 }
 
 template <class Kind, class T, bool KernelAllocates>
-auto output_argument(const Call& call, const OutputSpecs& specs, Tensors& outputs,
+auto output_argument(const Call& call, const OutputSpec* specs, Tensors& outputs,
                      std::size_t index) {
   if constexpr (std::is_same_v<Kind, arg::List>) {
     std::vector<std::conditional_t<KernelAllocates, Output<T>, View<T>>> list;
@@ -149,7 +149,7 @@ struct KernelThunk<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
   template <class K, bool KernelAllocates>
   static constexpr bool accepts =
       requires(KernelContext& context, const Attrs& attrs, const Call& call,
-               const OutputSpecs& specs, Tensors& outputs) {
+               const OutputSpec* specs, Tensors& outputs) {
         {
           K::run(context, attrs, input_argument<In, T>(call, I)...,
                  output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...)
@@ -158,7 +158,7 @@ struct KernelThunk<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
 
   template <class K, bool KernelAllocates>
   static Status run(KernelContext& context, const Call& call,
-                    [[maybe_unused]] const OutputSpecs& specs, [[maybe_unused]] Tensors& outputs) {
+                    [[maybe_unused]] const OutputSpec* specs, [[maybe_unused]] Tensors& outputs) {
     return K::run(context, *static_cast<const Attrs*>(call.attrs),
                   input_argument<In, T>(call, I)...,
                   output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
@@ -203,6 +203,9 @@ constexpr void describe_gradient(OpInfo& info) {
   } else if constexpr (Whole::exists) {
     info.gradient = &Whole::run;
   } else {
+    static_assert(!NamesGradient<Rule>,
+                  "A gradient rule is `template <class Tensor> static ... gradient(const Attrs&, "
+                  "...)`, with a dy for each output and then the inputs, or a Backward<Tensor>&.");
     info.saves = Saves::Shapes;
   }
 }

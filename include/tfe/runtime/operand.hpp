@@ -65,10 +65,6 @@ namespace detail {
   return Operand(std::move(scalar));
 }
 
-template <class A, class B>
-inline constexpr bool same_family =
-    std::is_same_v<typename KernelFamily<A>::type, typename KernelFamily<B>::type>;
-
 /// `x` as an operand that must have elements of type `T` on a `Device`.
 template <class T, class Device, class X>
 Operand make_operand(X&& x, Location caller) {

@@ -31,7 +31,8 @@ class Values {
     return tensor_.is_null() ? 0 : static_cast<std::size_t>(tensor_.size());
   }
   [[nodiscard]] bool empty() const { return size() == 0; }
-  [[nodiscard]] const Shape& shape() const { return tensor_.shape(); }
+  [[nodiscard]] const Shape& shape() const& { return tensor_.shape(); }
+  [[nodiscard]] Shape shape() const&& { return tensor_.shape(); }
   [[nodiscard]] const T* begin() const { return data(); }
   [[nodiscard]] const T* end() const { return data() + size(); }
   template <std::integral Index>
@@ -73,7 +74,18 @@ template <TensorLike X>
 Result<std::vector<detail::ElementOf<X>>> to_vector(const X& x,
                                                     Location caller = Location::current()) {
   const auto elements = TFE_TRY(values(x, caller));
-  return std::vector<detail::ElementOf<X>>(elements.begin(), elements.end());
+  using Vector = std::vector<detail::ElementOf<X>>;
+#if defined(__cpp_exceptions)
+  try {
+    return Vector(elements.begin(), elements.end());
+  } catch (const std::bad_alloc&) {
+    return detail::attributed<Vector>(
+        detail::allocation_failure(dtype_of<detail::ElementOf<X>>, elements.shape()), "to_vector",
+        caller);
+  }
+#else
+  return Vector(elements.begin(), elements.end());
+#endif
 }
 
 /// The only element of a tensor of any rank.

@@ -172,9 +172,14 @@ class Variable : detail::Negatable<T, Device> {
     return detail::invoke_as<ops::ReadVariableOp, T, Device>({}, {caller}, resource_);
   }
 
-  /// Replaces the value. The shape may change.
+  /// Replaces the value. A tensor may change the shape; a bare number suits only a scalar.
   template <TensorOrScalar X>
   Status assign(X&& value, Location caller = Location::current()) const {
+    if (Scalar<X> && shape().rank() > 0) {
+      return detail::attributed<void>(
+          invalid_argument("a number can't replace a value of shape {}; use full_like", shape()),
+          ops::AssignVariableOp::name, caller);
+    }
     return write<ops::AssignVariableOp>(std::forward<X>(value), caller);
   }
 

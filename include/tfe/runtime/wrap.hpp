@@ -47,7 +47,7 @@ struct Keepsake final : Payload {
                                                   const Shape& shape, std::unique_ptr<Payload> loan,
                                                   DeviceState& device) {
   TFE_TRY(check_requested(shape));
-  if (available >= 0 && available < shape.num_elements()) TFE_TRY(check_fills(available, shape));
+  if (available >= 0) TFE_TRY(check_fills(available, shape));
   if (data == nullptr && shape.num_elements() > 0) {
     return invalid_argument("the data pointer is null, but shape {} has elements", shape);
   }
@@ -76,7 +76,7 @@ Result<TensorHandle<T, FamilyOf<On>>> wrap_loan(const T* data, std::int64_t avai
 /// once: on whichever thread drops the last handle, or at once if wrapping fails. Memory that is
 /// misaligned for `T` is copied and released at once.
 template <class Pointer, class Deleter = detail::NoDeleter, DeviceLike On = detail::DefaultDevice>
-  requires std::is_pointer_v<std::remove_cvref_t<Pointer>>
+  requires std::is_pointer_v<std::remove_cvref_t<Pointer>> && (!DeviceLike<Deleter>)
 auto wrap(Pointer&& data, const Shape& shape, Deleter deleter = {},
           const On& device = default_device(), Location caller = Location::current()) {
   using Loan = detail::Loan<std::remove_cvref_t<Pointer>, Deleter>;
@@ -84,16 +84,24 @@ auto wrap(Pointer&& data, const Shape& shape, Deleter deleter = {},
                            device, caller);
 }
 
-/// The same over the start of a span, an array or another contiguous range, whose size is checked.
+/// The same over a span, an array or another contiguous range, whose size must match.
 template <std::ranges::contiguous_range Range, class Deleter = detail::NoDeleter,
           DeviceLike On = detail::DefaultDevice>
-  requires std::ranges::borrowed_range<Range>
+  requires std::ranges::borrowed_range<Range> && (!DeviceLike<Deleter>)
 auto wrap(Range&& elements, const Shape& shape, Deleter deleter = {},
           const On& device = default_device(), Location caller = Location::current()) {
   auto* data = std::ranges::data(elements);
   using Loan = detail::Loan<decltype(data), Deleter>;
   return detail::wrap_loan(data, std::ranges::ssize(elements), shape,
                            std::make_unique<Loan>(data, std::move(deleter)), device, caller);
+}
+
+/// Either of those with no deleter, on a device.
+template <class Memory, DeviceLike On>
+  requires std::is_pointer_v<std::remove_cvref_t<Memory>> || std::ranges::borrowed_range<Memory>
+auto wrap(Memory&& memory, const Shape& shape, const On& device,
+          Location caller = Location::current()) {
+  return tfe::wrap(std::forward<Memory>(memory), shape, detail::NoDeleter{}, device, caller);
 }
 
 /// A tensor that takes over a container, such as `std::move(vector)`, without copying its elements.

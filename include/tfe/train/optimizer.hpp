@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -62,6 +63,15 @@ class Optimizer {
     return {};
   }
 
+  /// The same for the gradients of a tuple of sources.
+  template <class... Tensors>
+  Status apply(const Result<std::tuple<Tensors...>>& gradients,
+               Location caller = Location::current()) {
+    return apply(
+        std::apply([](const auto&... each) { return Gradients{each...}; }, TFE_TRY(gradients)),
+        caller);
+  }
+
  private:
   Status check(const Gradients& gradients) const {
     TFE_TRY(check_setting("learning_rate", options_.learning_rate, false));
@@ -76,6 +86,12 @@ class Optimizer {
         return invalid_argument("variable {} has shape {} but its gradient has shape {}", i, shape,
                                 gradients[i].shape());
       }
+    }
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      const std::size_t i = slot / Rule::slots_per_variable(options_);
+      if (slots_[slot].shape() == variables_[i].shape()) continue;
+      return invalid_argument("variable {} has changed shape from {} to {} since the first step", i,
+                              slots_[slot].shape(), variables_[i].shape());
     }
     if (StopSignal::current().requested()) return cancelled();
     return {};
