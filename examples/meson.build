@@ -5,6 +5,7 @@ examples = [
   'runtime',
   'tensors',
   'training',
+  'transforms',
 ]
 
 if 'examples' in suites

@@ -37,7 +37,11 @@ unit_tests = {
     'cpu/gemm_test.cpp',
   ],
   'autodiff': [
+    'autodiff/custom_gradient_test.cpp',
+    'autodiff/forward_test.cpp',
+    'autodiff/recompute_test.cpp',
     'autodiff/tape_test.cpp',
+    'autodiff/transforms_test.cpp',
   ],
   'train': [
     'train/optimizer_test.cpp',

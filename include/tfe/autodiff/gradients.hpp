@@ -61,14 +61,17 @@ inline Status settle_seeds(GradientRequest& request) {
   return {};
 }
 
+/// A variable's current value, or else `source` itself.
+inline AnyTensor value_behind(const AnyTensor& source) {
+  if (source.dtype() != DType::Resource) return source;
+  VariableState& variable = variable_state(source);
+  const std::lock_guard lock(variable.mutex);
+  return variable.value;
+}
+
 TFE_DETAIL_COLD inline Result<AnyTensor> unconnected_gradient(const GradientRequest& request,
                                                               std::size_t index, bool watched) {
-  AnyTensor source = request.sources[index];
-  if (source.dtype() == DType::Resource) {
-    VariableState& variable = variable_state(source);
-    const std::lock_guard lock(variable.mutex);
-    source = variable.value;
-  }
+  const AnyTensor source = value_behind(request.sources[index]);
   if (request.unconnected == Unconnected::Zero) {
     return seed_tensor(source.dtype(), TFE_TRY(full_shape(source)), false,
                        *device_state_of(source));

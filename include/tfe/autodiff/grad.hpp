@@ -1,0 +1,71 @@
+#pragma once
+
+// Gradients of callables that return one number.
+
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "tfe/autodiff/groups.hpp"
+
+namespace tfe {
+
+template <class Value, class Gradient>
+struct ValueAndGradient {
+  Value value;
+  Gradient gradient;
+};
+
+namespace detail {
+
+template <class Function, class Point, class... Rest>
+auto evaluate_with_gradient(const Function& function, Location caller, const Point& point,
+                            const Rest&... rest) {
+  constexpr std::string_view name = "grad";
+  using Handles = HandlesOf<Point>;
+  using Returned = std::invoke_result_t<const Function&, const Handles&, const Rest&...>;
+  static_assert(TensorLike<Returned>, "grad needs a callable that returns one tensor.");
+  static_assert(is_inexact_tensor<Returned>,
+                "grad needs a callable whose result is floating-point or complex.");
+  using Both = ValueAndGradient<HandleOf<Returned>, Handles>;
+  return [&]() -> Result<Both> {
+    const Handles x = TFE_TRY(point_of(point, name, caller));
+    GradientTape tape({.watch_variables = false});
+    tape.watch(x);
+    const auto y = TFE_TRY(handle_of(function(x, rest...), name, caller));
+    if (const Shape shape = TFE_TRY(full_shape(y)); shape.num_elements() != 1) {
+      return attributed<Both>(
+          invalid_argument(
+              "the result must have one element, got shape {}; sum it, or use jacobian", shape),
+          name, caller);
+    }
+    Handles gradient = TFE_TRY(tape.gradient(y, x, {.unconnected = Unconnected::Zero}, caller));
+    return Both{y, std::move(gradient)};
+  }();
+}
+
+}  // namespace detail
+
+/// Turns `function(x, rest...)`, whose result has one element, into a callable with the same
+/// arguments that returns a `Result` of that `value` and its `gradient` with respect to `x`.
+///
+/// `x` is a tensor or variable, or a range or tuple of them. `function` receives it as handles, in
+/// vectors and tuples, and the gradient has that form too. It is zero for what goes unused.
+template <class Function>
+auto value_and_grad(Function function, Location caller = Location::current()) {
+  return [function = std::move(function), caller](const detail::GroupOrResult auto& x,
+                                                  const auto&... rest) {
+    return detail::evaluate_with_gradient(function, caller, x, rest...);
+  };
+}
+
+/// `value_and_grad` without the value. It nests: `grad(grad(f))` is the second derivative.
+template <class Function>
+auto grad(Function function, Location caller = Location::current()) {
+  return [function = std::move(function), caller]<detail::GroupOrResult Point>(
+             const Point& x, const auto&... rest) -> Result<detail::HandlesOf<Point>> {
+    return TFE_TRY(detail::evaluate_with_gradient(function, caller, x, rest...)).gradient;
+  };
+}
+
+}  // namespace tfe
