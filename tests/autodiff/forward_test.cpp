@@ -1,4 +1,5 @@
 #include <complex>
+#include <optional>
 #include <string_view>
 #include <tfe/custom_op.hpp>
 #include <tuple>
@@ -195,17 +196,39 @@ TEST_CASE("an outer accumulator sees an inner one's tangents, never the reverse"
   check_invalid(inner.jvp(outer.jvp(y)), "no tangent");
 }
 
-TEST_CASE("an accumulator sees the backward pass of an older or a newer tape") {
+TEST_CASE("an accumulator and a tape differentiate each other, whichever is the older") {
   const Tensor x = scalar(2);
   tfe::GradientTape older({.persistent = true});
   const ForwardAccumulator accumulator(x, scalar(10));
-  tfe::GradientTape newer;
+  tfe::GradientTape newer({.persistent = true});
   older.watch(x);
   newer.watch(x);
-  const auto y = x * x * x;
-  CHECK(only(accumulator.jvp(newer.gradient(y, x))) == 120);
-  CHECK(only(accumulator.jvp(older.gradient(y, x))) == 120);
-  CHECK(only(older.gradient(accumulator.jvp(y), x)) == 120);
+  // The rule of exp uses its output, and that of map its partial derivatives.
+  const auto y = tfe::exp(x - 2.0) + tfe::map([](auto a) { return a * a * a; }, x);
+  for (tfe::GradientTape* tape : {&newer, &older}) {
+    CHECK(only(accumulator.jvp(tape->gradient(y, x))) == 130);
+    CHECK(only(tape->gradient(accumulator.jvp(y), x)) == 130);
+  }
+}
+
+TEST_CASE("accumulators and tapes may end in any order") {
+  const Tensor x = scalar(2);
+  std::optional<ForwardAccumulator> first(std::in_place, x, x);
+  std::optional<tfe::GradientTape> tape(std::in_place);
+  const ForwardAccumulator second(x, scalar(1));
+  first.reset();
+  tape->watch(x);
+  CHECK(only(tape->gradient(second.jvp(x * x), x)) == 2);
+  tape.reset();
+  CHECK(only(second.jvp(x * x)) == 4);
+}
+
+TEST_CASE("a tangent goes to the device that its tensor goes to") {
+  const tfe::Context<tfe::Cpu> other({.threads = 1});
+  const Tensor x = scalar(3);
+  const ForwardAccumulator accumulator(x, scalar(10));
+  const auto y = tfe::square(tfe::copy_to(x, other.device<tfe::Cpu>()));
+  CHECK(only(accumulator.jvp(y) + y) == 69);
 }
 
 TEST_CASE("accumulators let go of tensors that nobody else holds, and keep the others") {

@@ -19,9 +19,9 @@ struct JvpOptions {
 /// derivatives. Inputs without a tangent count as constants. It records nothing, and frees a
 /// tangent soon after the last handle to its tensor ends.
 ///
-/// It sees the backward passes of tapes, and older tapes and accumulators see how it computes
-/// tangents; to newer ones its tangents are constants. Use and destroy it on the thread that made
-/// it.
+/// It sees the backward passes of tapes, and they record how it computes tangents, whichever was
+/// made first. An older accumulator sees a newer one's tangents, never the reverse. Use and destroy
+/// it on the thread that made it.
 class ForwardAccumulator {
  public:
   ForwardAccumulator() = default;

@@ -18,6 +18,17 @@ struct ValueAndGradient {
 
 namespace detail {
 
+/// Starts to record what depends on `point`, whose tensors become the request's sources.
+template <class Handles>
+GradientRequest watch_point(Recorder& recorder, const Handles& point) {
+  GradientRequest request{{}, {}, {}, Unconnected::Zero};
+  static_cast<void>(for_each_tensor(point, [&](const AnyTensor& source) {
+    recorder.watch(request.sources.emplace_back(source));
+    return Status();
+  }));
+  return request;
+}
+
 template <class Function, class Point, class... Rest>
 auto evaluate_with_gradient(const Function& function, Location caller, const Point& point,
                             const Rest&... rest) {
@@ -30,8 +41,9 @@ auto evaluate_with_gradient(const Function& function, Location caller, const Poi
   using Both = ValueAndGradient<HandleOf<Returned>, Handles>;
   return [&]() -> Result<Both> {
     const Handles x = TFE_TRY(point_of(point, name, caller));
-    GradientTape tape({.watch_variables = false});
-    tape.watch(x);
+    // Unlike a tape, this doesn't record how an enclosing accumulator computes its tangents.
+    Recorder recorder(false);
+    GradientRequest request = watch_point(recorder, x);
     const auto y = TFE_TRY(handle_of(function(x, rest...), name, caller));
     if (const Shape shape = TFE_TRY(full_shape(y)); shape.num_elements() != 1) {
       return attributed<Both>(
@@ -39,8 +51,10 @@ auto evaluate_with_gradient(const Function& function, Location caller, const Poi
               "the result must have one element, got shape {}; sum it, or use jacobian", shape),
           name, caller);
     }
-    Handles gradient = TFE_TRY(tape.gradient(y, x, {.unconnected = Unconnected::Zero}, caller));
-    return Both{y, std::move(gradient)};
+    request.targets.push_back({y, &accumulate_seed<Returned>});
+    TFE_TRY(attributed(settle_seeds(request), name, caller));
+    Recording recording = recorder.finish();
+    return Both{y, grouped_like(x, TFE_TRY(run_backward(recording, true, request)))};
   }();
 }
 

@@ -96,10 +96,8 @@ Result<ValueAndPullback<detail::ImageOf<Function, Point>, detail::HandlesOf<Poin
   using Value = detail::ImageOf<Function, Point>;
   using Handles = detail::HandlesOf<Point>;
   const Handles point = TFE_TRY(detail::point_of(x, detail::vjp_op, caller));
-  detail::GradientRequest request{{}, {}, {}, Unconnected::Zero};
-  request.sources = TFE_TRY(detail::flatten_group(point, detail::vjp_op, caller));
   detail::Recorder recorder(false);
-  for (const AnyTensor& source : request.sources) recorder.watch(source);
+  detail::GradientRequest request = detail::watch_point(recorder, point);
   Value value = TFE_TRY(detail::handles_of(function(point), detail::vjp_op, caller));
   TFE_TRY(detail::visit_group(value, [&]<class Y>(const Y& target) {
     request.targets.push_back({target, &detail::accumulate_seed<Y>});

@@ -61,6 +61,8 @@ class Propagator final : public Interceptor {
         index, value.dtype(), value.shape());
   }
 
+  [[nodiscard]] bool computes_tangents() const override { return true; }
+
   Status intercept(Call& call, Tensors& outputs) override {
     if (!call.op->differentiable) return proceed(call, outputs);
     Result<Tensors> tangents = tangents_of_inputs(call);
@@ -77,7 +79,7 @@ class Propagator final : public Interceptor {
     };
     if (std::none_of(outputs.begin(), outputs.end(), has_tangent)) return {};
     if (tangents) {
-      // Newer interceptors don't know the outputs yet, and would take them for constants.
+      // Interceptors in front don't know the outputs yet, and would take them for constants.
       const InterceptorsFrom older_only(outer);
       tangents = push.run(outputs);
       if (!tangents) tangents = blame(call, tangents.error());

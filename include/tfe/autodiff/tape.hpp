@@ -135,7 +135,9 @@ Status accumulate_seed(AnyTensor& sum, AnyTensor seed) {
 class GradientTape {
  public:
   explicit GradientTape(const TapeOptions& options = {})
-      : recorder_(options.watch_variables), persistent_(options.persistent) {}
+      : recorder_(options.watch_variables), persistent_(options.persistent) {
+    detail::Interceptor::put_newest_behind_tangents();
+  }
 
   /// Watches a tensor or variable, or a range or tuple of them, from now on. A failed `Result` is
   /// passed over here, and reported when its gradient is asked for.

@@ -29,6 +29,17 @@ class Interceptor {
   /// inputs, so copy first those that are needed afterwards.
   virtual Status intercept(Call& call, Tensors& outputs) = 0;
 
+  /// Whether it runs ops of its own on a call's outputs, which only the interceptors behind it see.
+  [[nodiscard]] virtual bool computes_tangents() const { return false; }
+
+  /// Moves the newest interceptor behind those right after it that compute tangents.
+  static void put_newest_behind_tangents() {
+    Interceptor* const newest = std::exchange(innermost_interceptor, innermost_interceptor->outer_);
+    Interceptor** link = &innermost_interceptor;
+    while (*link != nullptr && (*link)->computes_tangents()) link = &(*link)->outer_;
+    newest->outer_ = std::exchange(*link, newest);
+  }
+
   /// Lets calls pass an interceptor by while it lives.
   class Pause {
    public:
