@@ -54,7 +54,8 @@ auto evaluate_with_gradient(const Function& function, Location caller, const Poi
     request.targets.push_back({y, &accumulate_seed<Returned>});
     TFE_TRY(attributed(settle_seeds(request), name, caller));
     Recording recording = recorder.finish();
-    return Both{y, grouped_like(x, TFE_TRY(run_backward(recording, true, request)))};
+    Handles gradient = grouped_like(x, TFE_TRY(run_backward(recording, true, request)));
+    return Both{y, std::move(gradient)};
   }();
 }
 

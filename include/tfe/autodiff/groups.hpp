@@ -13,16 +13,12 @@
 namespace tfe::detail {
 
 template <class Group>
-const Group& value_in(const Group& group) {
-  return group;
-}
+struct WithoutResult : std::type_identity<Group> {};
 template <class Group>
-const Group& value_in(const Result<Group>& success) {
-  return *success;
-}
+struct WithoutResult<Result<Group>> : std::type_identity<Group> {};
 
 template <class Group>
-using ValueIn = std::remove_cvref_t<decltype(value_in(std::declval<const Group&>()))>;
+using ValueIn = typename WithoutResult<std::remove_cvref_t<Group>>::type;
 
 template <class Group>
 concept GroupOrResult = TensorGroup<ValueIn<Group>>;
@@ -39,8 +35,10 @@ template <class Group, class Visit>
 Status visit_group(const Group& group, const Visit& visit) {
   if constexpr (is_result<Group>) {
     if (!group) return Failure(group.error());
+    return for_each_tensor(*group, visit);
+  } else {
+    return for_each_tensor(group, visit);
   }
-  return for_each_tensor(value_in(group), visit);
 }
 
 /// A group's tensors in order. Variables are read.
@@ -59,7 +57,11 @@ Result<std::vector<AnyTensor>> flatten_group(const Group& group, std::string_vie
 template <class Group>
 HandlesOf<Group> grouped_like(const Group& group, std::vector<AnyTensor> tensors) {
   AnyTensor* next = tensors.data();
-  return regroup(value_in(group), next);
+  if constexpr (is_result<Group>) {
+    return regroup(*group, next);
+  } else {
+    return regroup(group, next);
+  }
 }
 
 template <class Group>

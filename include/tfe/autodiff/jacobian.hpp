@@ -57,7 +57,9 @@ Result<Tensor> jacobian_at(const Function& function, const Tensor& x, JacobianOp
           dtypes::floating.contains(dtype_of<ElementOf<Value>>),
       "jacobian and hessian need real floating-point tensors: use jvp or vjp for others.");
   const auto recorded = TFE_TRY(tfe::vjp(function, x, caller));
-  const Shape shape = joined(TFE_TRY(full_shape(recorded.value)), TFE_TRY(full_shape(x)));
+  const Shape rows = TFE_TRY(full_shape(recorded.value));
+  const Shape columns = TFE_TRY(full_shape(x));
+  const Shape shape = joined(rows, columns);
   TFE_TRY(attributed(check_requested(shape), jacobian_op, caller));
   if (shape.num_elements() == 0) return tfe::zeros<T>(shape, tfe::device_of(x), caller);
   if (!options.forward) {

@@ -10,8 +10,6 @@
 #include <vector>
 
 #include "tfe/autodiff/recorder.hpp"
-#include "tfe/math/elementwise.hpp"
-#include "tfe/runtime/op_info.hpp"
 
 namespace tfe::detail {
 
@@ -107,9 +105,8 @@ class PushForward {
 
   /// Whether the derivative is real and diagonal for each input, and so is its own adjoint.
   [[nodiscard]] bool is_diagonal() const {
-    // Only elementwise ops are linearised, or have the attributes that `Elementwise` declares.
-    bool diagonal = (op().linearize != nullptr || op().attrs == &attrs_type<Elementwise::Attrs>) &&
-                    outputs_.size() == 1 && dtypes::floating.contains(outputs_[0].dtype);
+    // Only elementwise ops both broadcast and may write over any operand.
+    bool diagonal = op().broadcasts && op().in_place && dtypes::floating.contains(op().dtype);
     for (std::size_t i = 0; diagonal && i < inputs_.size(); ++i) {
       diagonal = !varies(i) ||
                  (inputs_[i].dtype == outputs_[0].dtype && inputs_[i].shape == outputs_[0].shape);
@@ -160,7 +157,7 @@ class PushForward {
     Recording recording = recorder.finish();
     BackwardPass pass(recording, sources, true);
     for (std::size_t i = 0; i < dx.size(); ++i) {
-      if (!dx[i].is_null()) TFE_TRY(seed(pass, std::move(dx[i]), tangents_[i]));
+      if (!dx[i].is_null()) TFE_TRY(seed(pass, dx[i], tangents_[i]));
     }
     TFE_TRY(pass.run());
     for (AnyTensor& each : dy) {
@@ -169,7 +166,7 @@ class PushForward {
     return dy;
   }
 
-  static Status seed(BackwardPass& pass, AnyTensor gradient, const AnyTensor& tangent) {
+  static Status seed(BackwardPass& pass, const AnyTensor& gradient, const AnyTensor& tangent) {
     AnyTensor* sum = pass.gradient_of(gradient);
     if (sum == nullptr) {
       if (!is_visibly_nonzero(gradient)) return {};
