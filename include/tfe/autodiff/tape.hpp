@@ -94,6 +94,7 @@ auto regroup(const Group& group, AnyTensor*& next) {
     return std::move(*next++);
   } else if constexpr (AnyTensorRange<Group>) {
     std::vector<decltype(regroup(*std::begin(group), next))> list;
+    if constexpr (requires { std::size(group); }) list.reserve(std::size(group));
     for (const auto& tensor : group) list.push_back(regroup(tensor, next));
     return list;
   } else {
