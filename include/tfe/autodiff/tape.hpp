@@ -94,6 +94,7 @@ auto regroup(const Group& group, AnyTensor*& next) {
     return std::move(*next++);
   } else if constexpr (AnyTensorRange<Group>) {
     std::vector<decltype(regroup(*std::begin(group), next))> list;
+    if constexpr (requires { std::size(group); }) list.reserve(std::size(group));
     for (const auto& tensor : group) list.push_back(regroup(tensor, next));
     return list;
   } else {
@@ -135,7 +136,9 @@ Status accumulate_seed(AnyTensor& sum, AnyTensor seed) {
 class GradientTape {
  public:
   explicit GradientTape(const TapeOptions& options = {})
-      : recorder_(options.watch_variables), persistent_(options.persistent) {}
+      : recorder_(options.watch_variables), persistent_(options.persistent) {
+    detail::Interceptor::put_newest_behind_tangents();
+  }
 
   /// Watches a tensor or variable, or a range or tuple of them, from now on. A failed `Result` is
   /// passed over here, and reported when its gradient is asked for.
