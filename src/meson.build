@@ -11,8 +11,12 @@ kernel_sources = files(
   'matmul.cpp',
   'movement.cpp',
   'pool.cpp',
+  'powers.cpp',
+  'rectifiers.cpp',
   'reduce.cpp',
+  'rounding.cpp',
   'softmax.cpp',
+  'trigonometric.cpp',
   'update.cpp',
 )
 

@@ -26,6 +26,7 @@ unit_tests = {
     'ops/custom_op_test.cpp',
     'ops/elementwise_test.cpp',
     'ops/layers_test.cpp',
+    'ops/math_functions_test.cpp',
     'ops/movement_test.cpp',
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',

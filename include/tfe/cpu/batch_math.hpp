@@ -10,6 +10,8 @@
 
 #include "tfe/cpu/simd.hpp"
 #include "tfe/math/functions.hpp"
+#include "tfe/math/special.hpp"
+#include "tfe/math/trigonometric.hpp"
 
 namespace tfe::detail {
 
@@ -40,13 +42,24 @@ xsimd::batch_bool<T> near_overflow(xsimd::batch<T> x) {
 }
 
 // A function with no overload here runs lane by lane. `pow` is one: xsimd's loses digits in
-// proportion to the logarithm of its result.
+// proportion to the logarithm of its result. Its `erfc` is 30 units out in the tail, and its
+// `acosh` is not NaN for large negative numbers.
 auto vectorized(fn::Abs /*function*/, auto x) { return xsimd::abs(x); }
 auto vectorized(fn::Log1p /*function*/, auto x) { return xsimd::log1p(x); }
 auto vectorized(fn::Sqrt /*function*/, auto x) { return xsimd::sqrt(x); }
 auto vectorized(fn::Sin /*function*/, auto x) { return xsimd::sin(x); }
 auto vectorized(fn::Cos /*function*/, auto x) { return xsimd::cos(x); }
 auto vectorized(fn::Floor /*function*/, auto x) { return xsimd::floor(x); }
+auto vectorized(fn::Tan /*function*/, auto x) { return xsimd::tan(x); }
+auto vectorized(fn::Asin /*function*/, auto x) { return xsimd::asin(x); }
+auto vectorized(fn::Acos /*function*/, auto x) { return xsimd::acos(x); }
+auto vectorized(fn::Atan /*function*/, auto x) { return xsimd::atan(x); }
+auto vectorized(fn::Sinh /*function*/, auto x) { return xsimd::sinh(x); }
+auto vectorized(fn::Cosh /*function*/, auto x) { return xsimd::cosh(x); }
+auto vectorized(fn::Asinh /*function*/, auto x) { return xsimd::asinh(x); }
+auto vectorized(fn::Atanh /*function*/, auto x) { return xsimd::atanh(x); }
+auto vectorized(fn::Ceil /*function*/, auto x) { return xsimd::ceil(x); }
+auto vectorized(fn::Rint /*function*/, auto x) { return xsimd::nearbyint(x); }
 auto vectorized(fn::Sigmoid /*function*/, auto x) { return fn::Sigmoid::scalar(x); }
 
 auto vectorized(fn::Expm1 /*function*/, auto x) {

@@ -142,6 +142,9 @@ struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
   static Status run(KernelContext& context, const typename Def::Attrs& attrs,
                     View<const ElementOfKind<In, T>>... inputs,
                     View<ElementOfKind<Out, T>> output) {
+    if constexpr (requires { &Def::check_output; }) {
+      TFE_TRY(Def::check_output(attrs, dtype_of<ElementOfKind<Out, T>>));
+    }
     const TensorData* const tensors[] = {data_of(inputs.tensor())..., data_of(output.tensor())};
     return run_elementwise(context, loop_plan<Def, ElementOfKind<Out, T>, ElementOfKind<In, T>...>,
                            &attrs, tensors);

@@ -87,6 +87,14 @@ struct Exp : Primitive<Exp> {
 
 struct Expm1 : Primitive<Expm1> {
   static constexpr auto scalar(auto x) { return std::expm1(x); }
+  template <class Real>
+  static std::complex<Real> scalar(std::complex<Real> z) {
+    if (z.imag() == 0) return {std::expm1(z.real()), z.imag()};
+    if (std::abs(z) > 1) return std::exp(z) - Real{1};
+    const Real half_sine = std::sin(z.imag() / 2);
+    return {std::expm1(z.real()) * std::cos(z.imag()) - 2 * half_sine * half_sine,
+            std::exp(z.real()) * std::sin(z.imag())};
+  }
   static constexpr auto derivative(auto x, auto /*y*/) { return Exp::apply(x); }
 };
 
@@ -97,6 +105,12 @@ struct Log : Primitive<Log> {
 
 struct Log1p : Primitive<Log1p> {
   static constexpr auto scalar(auto x) { return std::log1p(x); }
+  template <class Real>
+  static std::complex<Real> scalar(std::complex<Real> z) {
+    if (2 * std::abs(z) > 1) return std::log(Real{1} + z);
+    return {std::log1p(z.real() * (2 + z.real()) + z.imag() * z.imag()) / 2,
+            std::atan2(z.imag(), 1 + z.real())};
+  }
   static constexpr auto derivative(auto x, auto /*y*/) {
     return constant(x, 1) / (constant(x, 1) + x);
   }
@@ -147,6 +161,16 @@ struct Floor : Primitive<Floor> {
   static constexpr auto derivative(auto x, auto /*y*/) { return constant(x, 0); }
 };
 
+struct Ceil : Primitive<Ceil> {
+  static constexpr auto scalar(auto x) { return std::ceil(x); }
+  static constexpr auto derivative(auto x, auto /*y*/) { return constant(x, 0); }
+};
+
+struct Rint : Primitive<Rint> {
+  static constexpr auto scalar(auto x) { return std::rint(x); }
+  static constexpr auto derivative(auto x, auto /*y*/) { return constant(x, 0); }
+};
+
 struct Pow : Primitive<Pow> {
   template <class X>
   static constexpr X scalar(X base, X exponent) {
@@ -189,6 +213,8 @@ constexpr auto sin(auto x) { return detail::fn::Sin::apply(x); }
 constexpr auto cos(auto x) { return detail::fn::Cos::apply(x); }
 constexpr auto erf(auto x) { return detail::fn::Erf::apply(x); }
 constexpr auto floor(auto x) { return detail::fn::Floor::apply(x); }
+constexpr auto ceil(auto x) { return detail::fn::Ceil::apply(x); }
+constexpr auto rint(auto x) { return detail::fn::Rint::apply(x); }
 constexpr auto pow(auto base, auto exponent) { return detail::fn::Pow::apply(base, exponent); }
 
 /// 1 / (1 + exp(-x)).

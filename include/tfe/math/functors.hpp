@@ -105,6 +105,24 @@ struct DivideUnlessZero {
   }
 };
 
+struct DivideNoNan {
+  static constexpr auto apply(auto x, auto y) {
+    return math::select(y == constant(y, 0), constant(y, 0), x / y);
+  }
+};
+
+/// x times a logarithm of y, but 0 where x is.
+template <class Logarithm>
+struct TimesLogarithm {
+  static constexpr auto apply(auto x, auto y) {
+    return MultiplyNoNan::apply(Logarithm::apply(y), x);
+  }
+};
+
+struct Rsqrt {
+  static constexpr auto apply(auto x) { return constant(x, 1) / math::sqrt(x); }
+};
+
 struct Maximum {
   static constexpr auto apply(auto x, auto y) { return math::maximum(x, y); }
 };
@@ -115,6 +133,10 @@ struct Minimum {
 
 struct Sign {
   static constexpr auto apply(auto x) { return math::sign(x); }
+  template <class Real>
+  static constexpr auto apply(std::complex<Real> z) {
+    return z == Real{0} ? z : z / std::abs(z);
+  }
 };
 
 struct Conjugate {
@@ -133,6 +155,32 @@ constexpr X conjugate(X x) {
     return x;
   }
 }
+
+struct SquaredDifference {
+  static constexpr auto apply(auto x, auto y) {
+    const auto difference = Subtract::apply(x, y);
+    return conjugate(difference) * difference;
+  }
+};
+
+struct RealPart {
+  static constexpr auto apply(auto z) { return z.real(); }
+};
+
+struct ImaginaryPart {
+  static constexpr auto apply(auto z) { return z.imag(); }
+};
+
+struct Angle {
+  static constexpr auto apply(auto z) { return std::arg(z); }
+};
+
+struct MakeComplex {
+  template <class Real>
+  static constexpr auto apply(Real real, Real imaginary) {
+    return std::complex<Real>(real, imaginary);
+  }
+};
 
 struct Relu {
   template <class X>
@@ -188,6 +236,10 @@ struct IsFinite {
   static constexpr bool apply(X x) {
     return std::abs(x) < std::numeric_limits<X>::infinity();
   }
+};
+
+struct IsInf {
+  static constexpr bool apply(auto x) { return std::isinf(x); }
 };
 
 struct And {

@@ -93,11 +93,17 @@ struct Abs : detail::Unary<detail::fn::Abs> {
 struct Sign : detail::Unary<detail::fn::Sign> {
   static constexpr std::string_view name = "Sign";
   static constexpr std::string_view arguments = "x:T";
-  static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::floating;
-  static constexpr Saves saves = Saves::Shapes;
+  static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::inexact;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
-    return zeros_like(op.dy());
+    if constexpr (detail::is_complex<typename Tensor::value_type>) {
+      // The part of dy that is along the unit circle, over |z|.
+      const Result<Tensor> unit = sign(op.input(0));
+      const Result<Tensor> twice = subtract(op.dy(), multiply(square(unit), conj(op.dy())));
+      return xdivy(multiply(multiply(twice, 0.5), unit), op.input(0));
+    } else {
+      return zeros_like(op.dy());
+    }
   }
 };
 
@@ -186,7 +192,7 @@ auto abs(X&& x, Location caller = Location::current()) {
   return detail::invoke<ops::Abs>({}, {caller}, std::forward<X>(x));
 }
 
-/// -1, 0 or 1; NaN for NaN.
+/// -1, 0 or 1; NaN for NaN. For a complex number other than 0, x / |x|.
 template <TensorLike X>
 auto sign(X&& x, Location caller = Location::current()) {
   return detail::invoke<ops::Sign>({}, {caller}, std::forward<X>(x));

@@ -5,20 +5,30 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/bitwise.hpp"
 #include "tfe/ops/cast.hpp"
 #include "tfe/ops/compare.hpp"
+#include "tfe/ops/complex.hpp"
 #include "tfe/ops/conv.hpp"
 #include "tfe/ops/division.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
 #include "tfe/ops/gather.hpp"
+#include "tfe/ops/gelu.hpp"
+#include "tfe/ops/graph_elementwise.hpp"
+#include "tfe/ops/hyperbolic.hpp"
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/pool.hpp"
+#include "tfe/ops/powers.hpp"
+#include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reshape.hpp"
+#include "tfe/ops/rounding.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/special.hpp"
+#include "tfe/ops/trigonometric.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
 
 namespace tfe {
@@ -42,20 +52,30 @@ using BuiltinFamilies = TypeList<
     ActivationOps,
     ArgReduceOps,
     ArithmeticOps,
+    BitwiseOps,
     CastOps,
     CompareOps,
+    ComplexOps,
     ConvOps,
     DivisionOps,
     ExponentialOps,
     FillOps,
     GatherOps,
+    GeluOps,
+    GraphElementwiseOps,
+    HyperbolicOps,
     MatMulOps,
     OptimizerOps,
     PoolOps,
+    PowerOps,
+    RectifierOps,
     ReduceOps,
     ReshapeOps,
+    RoundingOps,
     SliceOps,
     SoftmaxOps,
+    SpecialOps,
+    TrigonometricOps,
     VariableOps>;
 // clang-format on
 
