@@ -157,6 +157,8 @@ TEST_CASE("rounding goes to even, and clipping broadcasts") {
   CHECK(elements(tfe::floor(tfe::tensor<float>({-0.5, 1.5}))) == Floats{-1, 1});
   CHECK(elements(tfe::ceil(tfe::tensor<float>({-1.5, 0.5}))) == Floats{-1, 1});
   CHECK(elements(tfe::truncate_divide(tfe::tensor<float>({-7, 7}), 2)) == Floats{-3, 3});
+  // The quotient is 170.67, which as a bfloat16 would be 171.
+  CHECK(only(tfe::cast<int>(tfe::truncate_divide(tfe::full<tfe::bfloat16>({}, 512), 3))) == 170);
   CHECK(elements(tfe::clip(tfe::range(4), 1, tfe::tensor<int>({{2}, {0}}))) ==
         Int32s{1, 1, 2, 2, 1, 1, 1, 1});
   CHECK(std::isnan(only(tfe::clip(tfe::tensor<float>(not_a_number), 0, 1))));

@@ -87,6 +87,18 @@ struct FloorDivide : Division {
   }
 };
 
+struct TruncateDivide : Division {
+  template <class X>
+  static constexpr X apply(X x, X y) {
+    const X quotient = Divide::apply(x, y);
+    if constexpr (std::is_integral_v<X>) {
+      return quotient;
+    } else {
+      return math::select(quotient < constant(x, 0), math::ceil(quotient), math::floor(quotient));
+    }
+  }
+};
+
 struct Power {
   static constexpr std::string_view integer_rule = "integers can't be raised to a negative power";
   static constexpr bool accepts(auto /*x*/, auto y) { return y > 0 || y == 0; }

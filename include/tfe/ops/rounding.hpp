@@ -47,19 +47,11 @@ struct Round : detail::ComposedElementwise<1> {
   }
 };
 
-struct TruncateDiv : detail::ComposedElementwise<2> {
+struct TruncateDiv : detail::Binary<detail::fn::TruncateDivide> {
   static constexpr std::string_view name = "TruncateDiv";
   static constexpr std::string_view arguments = "x:T y:T";
   static constexpr DTypeSet dtypes = dtypes::real;
-  template <class Tensor>
-  static Result<Tensor> compose(const Attrs& /*attrs*/, const Tensor& x, const Tensor& y) {
-    Result<Tensor> quotient = x / y;
-    if constexpr (detail::is_integer<typename Tensor::value_type>) {
-      return quotient;
-    } else {
-      return where(less(quotient, 0), ceil(quotient), floor(quotient));
-    }
-  }
+  static constexpr bool differentiable = false;
 };
 
 struct TruncateMod : detail::Binary<detail::fn::TruncatedRemainder> {
