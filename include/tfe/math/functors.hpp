@@ -87,6 +87,18 @@ struct FloorDivide : Division {
   }
 };
 
+struct TruncateDivide : Division {
+  template <class X>
+  static constexpr X apply(X x, X y) {
+    const X quotient = Divide::apply(x, y);
+    if constexpr (std::is_integral_v<X>) {
+      return quotient;
+    } else {
+      return math::select(quotient < constant(x, 0), math::ceil(quotient), math::floor(quotient));
+    }
+  }
+};
+
 struct Power {
   static constexpr std::string_view integer_rule = "integers can't be raised to a negative power";
   static constexpr bool accepts(auto /*x*/, auto y) { return y > 0 || y == 0; }
@@ -105,6 +117,24 @@ struct DivideUnlessZero {
   }
 };
 
+struct DivideNoNan {
+  static constexpr auto apply(auto x, auto y) {
+    return math::select(y == constant(y, 0), constant(y, 0), x / y);
+  }
+};
+
+/// x times a logarithm of y, but 0 where x is.
+template <class Logarithm>
+struct TimesLogarithm {
+  static constexpr auto apply(auto x, auto y) {
+    return MultiplyNoNan::apply(Logarithm::apply(y), x);
+  }
+};
+
+struct Rsqrt {
+  static constexpr auto apply(auto x) { return constant(x, 1) / math::sqrt(x); }
+};
+
 struct Maximum {
   static constexpr auto apply(auto x, auto y) { return math::maximum(x, y); }
 };
@@ -115,6 +145,10 @@ struct Minimum {
 
 struct Sign {
   static constexpr auto apply(auto x) { return math::sign(x); }
+  template <class Real>
+  static constexpr auto apply(std::complex<Real> z) {
+    return z == Real{0} ? z : z / std::abs(z);
+  }
 };
 
 struct Conjugate {
@@ -133,6 +167,32 @@ constexpr X conjugate(X x) {
     return x;
   }
 }
+
+struct SquaredDifference {
+  static constexpr auto apply(auto x, auto y) {
+    const auto difference = Subtract::apply(x, y);
+    return conjugate(difference) * difference;
+  }
+};
+
+struct RealPart {
+  static constexpr auto apply(auto z) { return z.real(); }
+};
+
+struct ImaginaryPart {
+  static constexpr auto apply(auto z) { return z.imag(); }
+};
+
+struct Angle {
+  static constexpr auto apply(auto z) { return std::arg(z); }
+};
+
+struct MakeComplex {
+  template <class Real>
+  static constexpr auto apply(Real real, Real imaginary) {
+    return std::complex<Real>(real, imaginary);
+  }
+};
 
 struct Relu {
   template <class X>
@@ -188,6 +248,10 @@ struct IsFinite {
   static constexpr bool apply(X x) {
     return std::abs(x) < std::numeric_limits<X>::infinity();
   }
+};
+
+struct IsInf {
+  static constexpr bool apply(auto x) { return std::isinf(x); }
 };
 
 struct And {
