@@ -11,7 +11,10 @@ kernel_sources = files(
   'matmul.cpp',
   'movement.cpp',
   'pool.cpp',
+  'rearrange.cpp',
   'reduce.cpp',
+  'shapes.cpp',
+  'slicing.cpp',
   'softmax.cpp',
   'update.cpp',
 )

@@ -1,10 +1,17 @@
 #pragma once
 
-// `tfe.hpp`, and calling ops by name.
+// `tfe.hpp`, the rarer ops, and calling ops by name.
 
 #include "tfe/core/hide_macros.inc"
 
 #include "tfe/ops/builtin_table.hpp"
 #include "tfe/tfe.hpp"
+
+#if !defined(TFE_PRECOMPILED)
+#include "tfe/cpu/borders.hpp"
+#include "tfe/cpu/reinterpret.hpp"
+#include "tfe/cpu/shape_arithmetic.hpp"
+#include "tfe/cpu/shape_query.hpp"
+#endif
 
 #include "tfe/core/restore_macros.inc"

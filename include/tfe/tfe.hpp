@@ -25,6 +25,11 @@
 #include "tfe/ops/reshape.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/split.hpp"
+#include "tfe/ops/squeeze.hpp"
+#include "tfe/ops/strided_slice.hpp"
+#include "tfe/ops/subscript.hpp"
+#include "tfe/ops/tile.hpp"
 #include "tfe/runtime/context.hpp"
 #include "tfe/runtime/create.hpp"
 #include "tfe/runtime/op.hpp"
@@ -49,6 +54,9 @@
 #include "tfe/cpu/reshape.hpp"
 #include "tfe/cpu/slice.hpp"
 #include "tfe/cpu/softmax.hpp"
+#include "tfe/cpu/split.hpp"
+#include "tfe/cpu/strided_slice.hpp"
+#include "tfe/cpu/tile.hpp"
 #include "tfe/cpu/update.hpp"
 #endif
 

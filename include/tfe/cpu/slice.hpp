@@ -18,6 +18,64 @@ inline std::int64_t corner_offset(const Shape& shape, const Ints& corner, int st
   return offset;
 }
 
+/// Makes `y` the elements along a walk over `x` from `offset`, in `x`'s buffer if they are
+/// adjacent.
+template <class T>
+Status read_walk(const Workers& workers, const Walk& walk, std::int64_t offset, View<const T> x,
+                 Output<T> y) {
+  if (y.shape().num_elements() == 0) return y.share(x.tensor(), y.shape());
+  if (walk.is_dense()) return y.share(x.tensor(), y.shape(), offset);
+  const View<T> out = TFE_TRY(y.allocate(y.shape()));
+  return gather_walk<sizeof(T)>(workers, walk, out.size(), x.data() + offset, out.data());
+}
+
+template <class T>
+Status pad_with(const Workers& workers, const Ints& paddings, View<const T> x, T value, View<T> y) {
+  TFE_TRY(fill_elements(workers, y.data(), y.size(), value));
+  if (x.size() == 0) return {};
+  return scatter_walk<sizeof(T)>(workers, box_walk(x.shape(), y.shape()), x.size(), x.data(),
+                                 y.data() + corner_offset(y.shape(), paddings, 2));
+}
+
+/// Takes a whole as a matrix whose rows start at `axis`, and each part as its next few columns.
+class ColumnBands {
+ public:
+  ColumnBands(const Shape& whole, std::int64_t axis)
+      : rows_(whole.num_elements(0, from_front(axis, whole.rank()))),
+        columns_(whole.num_elements(from_front(axis, whole.rank()), whole.rank())) {}
+
+  /// Where the next band starts.
+  [[nodiscard]] std::int64_t offset() const { return offset_; }
+
+  /// Visits the next band, which has `count` elements, and moves past it.
+  Walk take(std::int64_t count) {
+    Walk walk;
+    if (count == 0) return walk;
+    walk.nest(rows_, columns_);
+    walk.nest(count / rows_, 1);
+    offset_ += count / rows_;
+    return walk;
+  }
+
+ private:
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t offset_ = 0;
+};
+
+template <class T>
+Status join_along(const KernelContext& context, std::int64_t axis,
+                  std::span<const View<const T>> parts, View<T> y) {
+  ColumnBands bands(y.shape(), axis);
+  for (const View<const T>& part : parts) {
+    TFE_TRY(context.check_stop());
+    T* const to = y.data() + bands.offset();
+    TFE_TRY(
+        scatter_walk<sizeof(T)>(context, bands.take(part.size()), part.size(), part.data(), to));
+  }
+  return {};
+}
+
 }  // namespace detail
 
 template <class T>
@@ -25,11 +83,8 @@ struct Kernel<ops::Slice, Cpu, T> {
   static Status run(KernelContext& context, const ops::Slice::Attrs& attrs, View<const T> x,
                     Output<T> y) {
     if (y.shape().num_elements() == 0) return y.share(x.tensor(), y.shape());
-    const detail::Walk walk = detail::box_walk(y.shape(), x.shape());
-    const std::int64_t offset = detail::corner_offset(x.shape(), attrs.begin, 1);
-    if (walk.is_dense()) return y.share(x.tensor(), y.shape(), offset);
-    const View<T> out = TFE_TRY(y.allocate(y.shape()));
-    return detail::gather_walk<sizeof(T)>(context, walk, out.size(), x.data() + offset, out.data());
+    return detail::read_walk(context, detail::box_walk(y.shape(), x.shape()),
+                             detail::corner_offset(x.shape(), attrs.begin, 1), x, y);
   }
 };
 
@@ -37,11 +92,7 @@ template <class T>
 struct Kernel<ops::Pad, Cpu, T> {
   static Status run(KernelContext& context, const ops::Pad::Attrs& attrs, View<const T> x,
                     View<T> y) {
-    TFE_TRY(detail::fill_elements(context, y.data(), y.size(), T(0)));
-    if (x.size() == 0) return {};
-    return detail::scatter_walk<sizeof(T)>(
-        context, detail::box_walk(x.shape(), y.shape()), x.size(), x.data(),
-        y.data() + detail::corner_offset(y.shape(), attrs.paddings, 2));
+    return detail::pad_with(context, attrs.paddings, x, T(0), y);
   }
 };
 
@@ -49,16 +100,7 @@ template <class T>
 struct Kernel<ops::ConcatV2, Cpu, T> {
   static Status run(KernelContext& context, const ConcatOptions& attrs,
                     std::span<const View<const T>> parts, View<T> y) {
-    const int axis = detail::from_front(attrs.axis, y.rank());
-    std::int64_t offset = 0;
-    for (const View<const T>& part : parts) {
-      if (part.size() == 0) continue;
-      TFE_TRY(context.check_stop());
-      TFE_TRY(detail::scatter_walk<sizeof(T)>(context, detail::box_walk(part.shape(), y.shape()),
-                                              part.size(), part.data(), y.data() + offset));
-      offset += part.shape().num_elements(axis, y.rank());
-    }
-    return {};
+    return detail::join_along(context, attrs.axis, parts, y);
   }
 };
 

@@ -144,6 +144,11 @@ Status scatter_walk(const Workers& workers, const Walk& walk, std::int64_t count
   });
 }
 
+template <std::size_t Size>
+Status copy_dense(const Workers& workers, std::int64_t count, const void* from, void* to) {
+  return gather_walk<Size>(workers, {{count}, {1}}, count, from, to);
+}
+
 template <class T>
 Status fill_elements(const Workers& workers, T* to, std::int64_t count, T value) {
   return gather_walk<sizeof(T)>(workers, {{count}, {0}}, count, &value, to);

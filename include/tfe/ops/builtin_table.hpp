@@ -5,6 +5,8 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/blocks.hpp"
+#include "tfe/ops/borders.hpp"
 #include "tfe/ops/cast.hpp"
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/conv.hpp"
@@ -16,9 +18,16 @@
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/reduce.hpp"
+#include "tfe/ops/reinterpret.hpp"
 #include "tfe/ops/reshape.hpp"
+#include "tfe/ops/shape_arithmetic.hpp"
+#include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/split.hpp"
+#include "tfe/ops/squeeze.hpp"
+#include "tfe/ops/strided_slice.hpp"
+#include "tfe/ops/tile.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
 
 namespace tfe {
@@ -42,6 +51,8 @@ using BuiltinFamilies = TypeList<
     ActivationOps,
     ArgReduceOps,
     ArithmeticOps,
+    BlockOps,
+    BorderOps,
     CastOps,
     CompareOps,
     ConvOps,
@@ -53,9 +64,16 @@ using BuiltinFamilies = TypeList<
     OptimizerOps,
     PoolOps,
     ReduceOps,
+    ReinterpretOps,
     ReshapeOps,
+    ShapeArithmeticOps,
+    ShapeQueryOps,
     SliceOps,
     SoftmaxOps,
+    SplitOps,
+    SqueezeOps,
+    StridedSliceOps,
+    TileOps,
     VariableOps>;
 // clang-format on
 

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tfe/cpu/strided.hpp"
+#include "tfe/ops/shape_arithmetic.hpp"
+#include "tfe/ops/slice.hpp"
+
+namespace tfe {
+namespace detail {
+
+template <class T>
+Result<Shape> shape_held_in(View<const T> sizes) {
+  if (sizes.size() > Shape::max_rank) {
+    return invalid_argument("a shape has at most {} sizes, got {}", Shape::max_rank, sizes.size());
+  }
+  const Shape shape = sizes.span();
+  TFE_TRY(check_requested(shape));
+  return shape;
+}
+
+/// Each of `values` must fit in a `T`.
+template <class T>
+Status store_vector(const Ints& values, Output<T> output) {
+  const View<T> stored = TFE_TRY(output.allocate({values.size()}));
+  for (std::size_t i = 0; i < values.size(); ++i) stored[i] = TFE_TRY(checked_scalar<T>(values[i]));
+  return {};
+}
+
+/// The axes of a result with `rank` of them that `operand` lacks or has with size 1.
+inline Ints stretched_axes(const Shape& operand, int rank) {
+  Ints axes;
+  const int lacking = rank - operand.rank();
+  for (int axis = 0; axis < rank; ++axis) {
+    if (axis < lacking || operand[axis - lacking] == 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
+}  // namespace detail
+
+template <class T>
+struct Kernel<ops::BroadcastArgs, Cpu, T> {
+  static Status run(KernelContext& /*context*/, const NoAttrs& /*attrs*/, View<const T> s0,
+                    View<const T> s1, Output<T> both) {
+    const Shape first = TFE_TRY(detail::shape_held_in(s0));
+    const Shape second = TFE_TRY(detail::shape_held_in(s1));
+    return detail::store_vector(TFE_TRY(detail::broadcast_shapes(first, second)).sizes(), both);
+  }
+};
+
+template <class T>
+struct Kernel<ops::BroadcastGradientArgs, Cpu, T> {
+  static Status run(KernelContext& /*context*/, const NoAttrs& /*attrs*/, View<const T> s0,
+                    View<const T> s1, Output<T> r0, Output<T> r1) {
+    const Shape first = TFE_TRY(detail::shape_held_in(s0));
+    const Shape second = TFE_TRY(detail::shape_held_in(s1));
+    const int rank = TFE_TRY(detail::broadcast_shapes(first, second)).rank();
+    // As in TensorFlow, equal shapes name no axes, even those of size 1.
+    const bool equal = first == second;
+    TFE_TRY(detail::store_vector(equal ? Ints() : detail::stretched_axes(first, rank), r0));
+    return detail::store_vector(equal ? Ints() : detail::stretched_axes(second, rank), r1);
+  }
+};
+
+template <class T>
+struct Kernel<ops::ConcatOffset, Cpu, T> {
+  static Status run(KernelContext& /*context*/, const ops::ConcatOffset::Attrs& attrs,
+                    std::span<const View<const T>> held, std::span<const Output<T>> offsets) {
+    std::vector<Shape> shapes;
+    shapes.reserve(held.size());
+    for (const View<const T>& sizes : held) shapes.push_back(TFE_TRY(detail::shape_held_in(sizes)));
+    const Shape whole = TFE_TRY(ops::ConcatV2::shape({attrs.axis}, shapes));
+    const int axis = detail::from_front(attrs.axis, whole.rank());
+    Ints corner;
+    corner.resize(whole.sizes().size());
+    for (std::size_t part = 0; part < shapes.size(); ++part) {
+      TFE_TRY(detail::store_vector(corner, offsets[part]));
+      corner[axis] += shapes[part][axis];
+    }
+    return {};
+  }
+};
+
+template <class T>
+struct Kernel<ops::InvertPermutation, Cpu, T> {
+  static Status run(KernelContext& context, const NoAttrs& /*attrs*/, View<const T> x, View<T> y) {
+    TFE_TRY(detail::check_position_type("T", dtype_of<T>, x.size() - 1));
+    TFE_TRY(detail::fill_elements(context, y.data(), y.size(), T(-1)));
+    for (std::int64_t i = 0; i < x.size(); ++i) {
+      if (i % detail::light_grain == 0) TFE_TRY(context.check_stop());
+      const T target = x[i];
+      if (target < 0 || target >= x.size() || y[target] >= 0) {
+        return invalid_argument("each of [0, {}) must occur once, got {} at position {}", x.size(),
+                                target, i);
+      }
+      y[target] = static_cast<T>(i);
+    }
+    return {};
+  }
+};
+
+}  // namespace tfe

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "tfe/core/dtype.hpp"
+#include "tfe/core/result.hpp"
+
+namespace tfe::detail {
+
+/// The dtypes in which ops report sizes and positions.
+inline constexpr DTypeSet position_dtypes = {DType::Int32, DType::Int64};
+
+/// Checks that the dtype which `attribute` names is one of those, and can hold `largest`.
+inline Status check_position_type(std::string_view attribute, DType dtype, std::int64_t largest) {
+  if (!position_dtypes.contains(dtype)) {
+    return invalid_argument("{} must be int32 or int64, got {}", attribute, dtype);
+  }
+  if (dtype == DType::Int32 && largest > std::numeric_limits<std::int32_t>::max()) {
+    return invalid_argument("{} is int32, which can't hold {}", attribute, largest);
+  }
+  return {};
+}
+
+}  // namespace tfe::detail
