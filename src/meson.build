@@ -13,6 +13,8 @@ kernel_sources = files(
   'pool.cpp',
   'rearrange.cpp',
   'reduce.cpp',
+  'scatter.cpp',
+  'search.cpp',
   'shapes.cpp',
   'slicing.cpp',
   'softmax.cpp',

@@ -25,10 +25,13 @@ unit_tests = {
   'ops': [
     'ops/custom_op_test.cpp',
     'ops/elementwise_test.cpp',
+    'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
     'ops/movement_test.cpp',
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
+    'ops/shape_ops_test.cpp',
+    'ops/subscript_test.cpp',
   ],
   'cpu': [
     'cpu/batch_math_test.cpp',

@@ -16,14 +16,19 @@
 #include "tfe/ops/gather.hpp"
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
+#include "tfe/ops/partition.hpp"
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
 #include "tfe/ops/reshape.hpp"
+#include "tfe/ops/reverse_sequence.hpp"
+#include "tfe/ops/scatter.hpp"
+#include "tfe/ops/search.hpp"
 #include "tfe/ops/shape_arithmetic.hpp"
 #include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/sort.hpp"
 #include "tfe/ops/split.hpp"
 #include "tfe/ops/squeeze.hpp"
 #include "tfe/ops/strided_slice.hpp"
@@ -62,14 +67,19 @@ using BuiltinFamilies = TypeList<
     GatherOps,
     MatMulOps,
     OptimizerOps,
+    PartitionOps,
     PoolOps,
     ReduceOps,
     ReinterpretOps,
     ReshapeOps,
+    ScatterOps,
+    SearchOps,
+    SequenceOps,
     ShapeArithmeticOps,
     ShapeQueryOps,
     SliceOps,
     SoftmaxOps,
+    SortOps,
     SplitOps,
     SqueezeOps,
     StridedSliceOps,

@@ -3,9 +3,10 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
+#include <tuple>
+#include <utility>
 
-#include "tfe/core/dtype.hpp"
-#include "tfe/core/result.hpp"
+#include "tfe/core/tensor_handle.hpp"
 
 namespace tfe::detail {
 
@@ -21,6 +22,14 @@ inline Status check_position_type(std::string_view attribute, DType dtype, std::
     return invalid_argument("{} is int32, which can't hold {}", attribute, largest);
   }
   return {};
+}
+
+/// Gives an op's second output, an `arg::Chosen`, the static type that the caller chose.
+template <class Index, class Tensor,
+          class Positions = TensorHandle<Index, typename Tensor::device_type>>
+Result<std::tuple<Tensor, Positions>> with_positions(Result<std::tuple<Tensor, AnyTensor>> made) {
+  auto [values, positions] = TFE_TRY(std::move(made));
+  return std::tuple(std::move(values), Positions(Unchecked{}, std::move(positions)));
 }
 
 }  // namespace tfe::detail

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "tfe/runtime/invoke.hpp"
+
+namespace tfe {
+
+struct ReverseSequenceOptions {
+  /// The axis that each sequence runs along.
+  std::int64_t seq_dim = 1;
+  /// The axis that runs over the sequences.
+  std::int64_t batch_dim = 0;
+  void describe(auto& fields) {
+    fields.required("seq_dim", seq_dim);
+    fields.attribute("batch_dim", batch_dim);
+  }
+};
+
+namespace ops {
+
+struct ReverseSequence {
+  static constexpr std::string_view name = "ReverseSequence";
+  static constexpr std::string_view arguments = "input:T seq_lengths:Tlen";
+  static constexpr Saves saves = Saves::Shapes;
+  using Attrs = ReverseSequenceOptions;
+  using Inputs = Args<arg::Same, arg::Index>;
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& x, const Shape& lengths) {
+    if (!x.has_rank()) return x;
+    const int batch = TFE_TRY(detail::checked_axis(attrs.batch_dim, x));
+    if (TFE_TRY(detail::checked_axis(attrs.seq_dim, x)) == batch) {
+      return invalid_argument("seq_dim and batch_dim must differ, but both are axis {}", batch);
+    }
+    if (detail::may_equal(lengths, {x[batch]})) return x;
+    return invalid_argument("each entry along axis {} of shape {} needs a length, got shape {}",
+                            batch, x, lengths);
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return reverse_sequence(op.take_dy(), op.any_input(1), attrs);
+  }
+};
+
+}  // namespace ops
+
+namespace detail {
+struct SequenceOps : TypeList<ops::ReverseSequence> {
+  static PrecompiledTable precompiled();
+};
+template <MemberOf<SequenceOps> Def>
+struct OpFamily<Def> : std::type_identity<SequenceOps> {};
+}  // namespace detail
+
+/// Reverses the first `lengths[i]` entries of sequence i, and leaves the rest where they are.
+template <TensorLike X, IndexLike Lengths>
+auto reverse_sequence(X&& x, Lengths&& lengths, const ReverseSequenceOptions& options = {},
+                      Location caller = Location::current()) {
+  return detail::invoke<ops::ReverseSequence>(options, {caller}, std::forward<X>(x),
+                                              std::forward<Lengths>(lengths));
+}
+
+}  // namespace tfe
