@@ -17,7 +17,7 @@ Result<Shape> shape_held_in(View<const T> sizes) {
   if (sizes.size() > Shape::max_rank) {
     return invalid_argument("a shape has at most {} sizes, got {}", Shape::max_rank, sizes.size());
   }
-  const Shape shape = sizes.span();
+  Shape shape = sizes.span();
   TFE_TRY(check_requested(shape));
   return shape;
 }

@@ -210,7 +210,7 @@ Result<detail::HandleOf<detail::ItemOf<Data>>> dynamic_stitch(
     const Indices& indices, const Data& data, Location caller = Location::current()) {
   using Stitched = detail::HandleOf<detail::ItemOf<Data>>;
   constexpr std::string_view name = ops::DynamicStitch::name;
-  std::vector<detail::Operand> operands;
+  detail::SmallVector<detail::Operand, 4> operands;
   for (const auto& each : indices) operands.emplace_back(detail::erased_of(each, name, caller));
   const std::size_t count = operands.size();
   for (const auto& each : data) operands.emplace_back(detail::erased_of(each, name, caller));
@@ -221,7 +221,8 @@ Result<detail::HandleOf<detail::ItemOf<Data>>> dynamic_stitch(
         name, caller);
   }
   return detail::run_op<ops::DynamicStitch, typename Stitched::value_type,
-                        typename Stitched::device_type>({}, operands, {caller});
+                        typename Stitched::device_type>({}, {operands.data(), operands.size()},
+                                                        {caller});
 }
 
 /// A tensor of `shape` that holds `values`, a vector or a scalar, at the coordinates in the rows of

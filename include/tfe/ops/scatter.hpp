@@ -129,7 +129,8 @@ struct TensorScatterUpdate : detail::ScattersIntoTensor {
   /// Whether each update is the last at its place, in a shape that broadcasts over the updates.
   template <class Device>
   static Result<TensorHandle<bool, Device>> lasts(const Shape& x, const AnyTensor& indices,
-                                                  const Shape& listed, DeviceRef<Device> device) {
+                                                  const Shape& listed,
+                                                  const DeviceRef<Device>& device) {
     const auto depth = static_cast<int>(listed[listed.rank() - 1]);
     Shape places = x;
     for (int axis = depth; axis < x.rank(); ++axis) places[axis] = 1;

@@ -39,7 +39,7 @@ struct FindsBound : ReportsInOutType {
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& sorted, const Shape& values) {
     const Shape table = TFE_TRY(with_rank(sorted, 2, "the sorted rows"));
-    const Shape result = TFE_TRY(with_rank(values, 2, "the values"));
+    Shape result = TFE_TRY(with_rank(values, 2, "the values"));
     if (!may_equal(table[0], result[0])) {
       return invalid_argument("each sorted row needs a row of values, got shapes {} and {}", sorted,
                               values);

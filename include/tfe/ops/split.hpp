@@ -43,9 +43,14 @@ std::vector<Result<Tensor>> every_dy(const Backward<Tensor>& op) {
   return all;
 }
 
-/// Base of the ops whose outputs are consecutive parts of their input along `attrs.axis`.
+/// Base of the ops whose outputs are consecutive parts of their input along `attrs.axis`. Their
+/// shape rules are templates so that a program which cuts nothing doesn't compile a vector of
+/// shapes.
 struct Cuts {
   static constexpr Saves saves = Saves::Shapes;
+  using Inputs = Args<arg::Same>;
+  using Outputs = Args<arg::List>;
+
   template <class Tensor>
   static Result<Tensor> gradient(const auto& attrs, Backward<Tensor>& op) {
     return tfe::concat(detail::every_dy(op), {attrs.axis});
@@ -68,7 +73,8 @@ struct Split : detail::Cuts {
     }
   };
 
-  static Result<std::vector<Shape>> shape(const Attrs& attrs, const Shape& x) {
+  template <class Shapes = std::vector<Shape>>
+  static Result<Shapes> shape(const Attrs& attrs, const Shape& x) {
     TFE_TRY(detail::check_part_count(attrs.num_split, 1));
     Shape part = x;
     if (x.has_rank()) {
@@ -79,7 +85,7 @@ struct Split : detail::Cuts {
       }
       if (size > 0) size /= attrs.num_split;
     }
-    return std::vector<Shape>(static_cast<std::size_t>(attrs.num_split), part);
+    return Shapes(static_cast<std::size_t>(attrs.num_split), part);
   }
 };
 
@@ -97,13 +103,14 @@ struct SplitV : detail::Cuts {
     }
   };
 
-  static Result<std::vector<Shape>> shape(const Attrs& attrs, const Shape& x) {
+  template <class Shapes = std::vector<Shape>>
+  static Result<Shapes> shape(const Attrs& attrs, const Shape& x) {
     TFE_TRY(detail::check_part_count(attrs.num_split, 1));
     if (std::cmp_not_equal(attrs.sizes.size(), attrs.num_split)) {
       return invalid_argument("num_split is {}, but the sizes are {}", attrs.num_split,
                               attrs.sizes);
     }
-    std::vector<Shape> parts(attrs.sizes.size(), x);
+    Shapes parts(attrs.sizes.size(), x);
     if (!x.has_rank()) return parts;
     const int axis = TFE_TRY(detail::checked_axis(attrs.axis, x));
     std::int64_t given = 0;
@@ -161,7 +168,8 @@ struct Unpack : detail::Cuts {
     }
   };
 
-  static Result<std::vector<Shape>> shape(const Attrs& attrs, const Shape& x) {
+  template <class Shapes = std::vector<Shape>>
+  static Result<Shapes> shape(const Attrs& attrs, const Shape& x) {
     Shape part = x;
     if (x.has_rank()) {
       const int axis = TFE_TRY(detail::checked_axis(attrs.axis, x));
@@ -171,7 +179,7 @@ struct Unpack : detail::Cuts {
       part = detail::joined(detail::axes_of(x, 0, axis), detail::axes_of(x, axis + 1, x.rank()));
     }
     TFE_TRY(detail::check_part_count(attrs.num, 0));
-    return std::vector<Shape>(static_cast<std::size_t>(attrs.num), part);
+    return Shapes(static_cast<std::size_t>(attrs.num), part);
   }
 
   template <class Tensor>
