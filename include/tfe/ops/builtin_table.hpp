@@ -6,6 +6,8 @@
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
 #include "tfe/ops/bitwise.hpp"
+#include "tfe/ops/blocks.hpp"
+#include "tfe/ops/borders.hpp"
 #include "tfe/ops/cast.hpp"
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/complex.hpp"
@@ -19,15 +21,27 @@
 #include "tfe/ops/hyperbolic.hpp"
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
+#include "tfe/ops/partition.hpp"
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/powers.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
+#include "tfe/ops/reinterpret.hpp"
 #include "tfe/ops/reshape.hpp"
+#include "tfe/ops/reverse_sequence.hpp"
 #include "tfe/ops/rounding.hpp"
+#include "tfe/ops/scatter.hpp"
+#include "tfe/ops/search.hpp"
+#include "tfe/ops/shape_arithmetic.hpp"
+#include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/sort.hpp"
 #include "tfe/ops/special.hpp"
+#include "tfe/ops/split.hpp"
+#include "tfe/ops/squeeze.hpp"
+#include "tfe/ops/strided_slice.hpp"
+#include "tfe/ops/tile.hpp"
 #include "tfe/ops/trigonometric.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
 
@@ -53,6 +67,8 @@ using BuiltinFamilies = TypeList<
     ArgReduceOps,
     ArithmeticOps,
     BitwiseOps,
+    BlockOps,
+    BorderOps,
     CastOps,
     CompareOps,
     ComplexOps,
@@ -66,15 +82,27 @@ using BuiltinFamilies = TypeList<
     HyperbolicOps,
     MatMulOps,
     OptimizerOps,
+    PartitionOps,
     PoolOps,
     PowerOps,
     RectifierOps,
     ReduceOps,
+    ReinterpretOps,
     ReshapeOps,
     RoundingOps,
+    ScatterOps,
+    SearchOps,
+    SequenceOps,
+    ShapeArithmeticOps,
+    ShapeQueryOps,
     SliceOps,
     SoftmaxOps,
+    SortOps,
     SpecialOps,
+    SplitOps,
+    SqueezeOps,
+    StridedSliceOps,
+    TileOps,
     TrigonometricOps,
     VariableOps>;
 // clang-format on
