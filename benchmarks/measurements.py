@@ -20,7 +20,10 @@ def malloc_settings(**settings: int) -> dict[str, str]:
 # out again. Without those caches large outputs stay in the processor's cache, but small ops slow.
 # tfe asks for huge pages under large blocks, so the peers get them too.
 NO_MALLOC_CACHES = malloc_settings(tcache_count=0, mxfast=0, hugetlb=1)
-TENSORFLOW = malloc_settings(hugetlb=1) | {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_NUM_INTEROP_THREADS": "1"}
+TENSORFLOW = malloc_settings(hugetlb=1) | {
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+    "TF_NUM_INTEROP_THREADS": "1",
+}
 THREAD_VARIABLES = (
     "TFE_NUM_THREADS",
     "OMP_NUM_THREADS",

@@ -10,6 +10,8 @@ install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck 
 lint_dir=$(realpath -m "$build_dir-lint")
 cd "$root"
 configure "$lint_dir" -Ddemo=enabled -Dbenchmarks=true
+# Brings the list of compile commands up to date.
+build "$lint_dir" build.ninja >/dev/null
 
 venv=$lint_dir/venv
 if ! cmp -s tools/requirements.txt "$venv/requirements.txt"; then

@@ -92,6 +92,7 @@ struct RmsNorm {
     return tfe::invalid_argument("x and gain must be equal vectors, got {} and {}", x, gain);
   }
 
+  // NOLINTBEGIN(performance-unnecessary-value-param): rules may take their tensors by value.
   template <class Tensor>
   static tfe::Result<std::tuple<Tensor, Tensor>> gradient(const Attrs& attrs, Tensor dy, Tensor x,
                                                           Tensor gain) {
@@ -100,6 +101,7 @@ struct RmsNorm {
     auto dx = (dy * gain - unit * tfe::mean(dy * gain * unit)) * scale;
     return std::tuple{TFE_TRY(dx), TFE_TRY(dy * unit)};
   }
+  // NOLINTEND(performance-unnecessary-value-param)
 };
 
 }  // namespace design_snippets

@@ -121,7 +121,7 @@ struct EnclosedOp {
     return {};
   }
 
-  static Status kernel(KernelContext& /*context*/, const Call& call, const OutputSpecs& /*specs*/,
+  static Status kernel(KernelContext& /*context*/, const Call& call, const OutputSpec* /*specs*/,
                        Tensors& outputs) {
     std::vector<AnyTensor>& results = of(call.attrs).results;
     std::move(results.begin(), results.end(), outputs.begin());

@@ -138,7 +138,8 @@ T unwrap(Result<T> result) {
 }  // namespace tfe
 
 /// Evaluates to a `Result`'s value, or returns its error from the enclosing function:
-/// `auto y = TFE_TRY(tfe::relu(x));`.
+/// `auto y = TFE_TRY(tfe::relu(x));`. Keep it out of an aggregate's braces, where GCC doesn't
+/// destroy the members before it when it returns.
 #define TFE_TRY(...) TFE_DETAIL_TRY(TFE_DETAIL_JOIN(tfe_tried_, __COUNTER__), __VA_ARGS__)
 
 #define TFE_DETAIL_JOIN(a, b) TFE_DETAIL_JOIN_TOKENS(a, b)

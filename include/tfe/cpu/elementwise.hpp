@@ -142,7 +142,7 @@ inline constexpr std::array<LoopElement, sizeof...(In)> loop_inputs = {loop_elem
 template <class Def, class Out, class... In>
 inline constexpr LoopPlan loop_plan = {
     RunLoops<Def, Computed<Out>, TypeList<Computed<In>...>>::best(), loop_inputs<In...>,
-    loop_element<Out, false>(), (is_short_float<In> || ... || is_short_float<Out>),
+    loop_element<Out, false>(), (int{is_short_float<In>} + ... + int{is_short_float<Out>}) > 0,
     integer_rule_of<Def>()};
 
 template <class Def, class T, class Inputs = typename OpTraits<Def, T>::Inputs,

@@ -54,20 +54,6 @@ struct TruncateDiv : detail::Binary<detail::fn::TruncateDivide> {
   static constexpr bool differentiable = false;
 };
 
-struct TruncateMod : detail::Binary<detail::fn::TruncatedRemainder> {
-  static constexpr std::string_view name = "TruncateMod";
-  static constexpr std::string_view arguments = "x:T y:T";
-  static constexpr DTypeSet dtypes = DTypeSet{DType::Int32, DType::Int64} | dtypes::floating;
-  template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& /*attrs*/, Backward<Tensor>& op) {
-    if (op.wrt() == 0) return op.unbroadcast(op.take_dy());
-    // The quotient may round up to a whole number that the remainder didn't take away.
-    const Tensor x = op.input(0);
-    const Tensor y = op.input(1);
-    return op.unbroadcast(op.take_dy() * rint((fmod(x, y) - x) / y));
-  }
-};
-
 struct ClipByValue : detail::ComposedElementwise<3> {
   static constexpr std::string_view name = "ClipByValue";
   static constexpr std::string_view arguments = "t:T clip_value_min:T clip_value_max:T";
@@ -89,7 +75,7 @@ struct IsInf : detail::Unary<detail::fn::IsInf, bool> {
 
 namespace detail {
 struct RoundingOps : TypeList<ops::Floor, ops::Ceil, ops::Rint, ops::Round, ops::TruncateDiv,
-                              ops::TruncateMod, ops::ClipByValue, ops::IsInf> {
+                              ops::ClipByValue, ops::IsInf> {
   static PrecompiledTable precompiled();
 };
 template <MemberOf<RoundingOps> Def>
@@ -124,12 +110,6 @@ auto round(X&& x, Location caller = Location::current()) {
 template <TensorOrScalar X, TensorOrScalar Y>
 auto truncate_divide(X&& x, Y&& y, Location caller = Location::current()) {
   return detail::invoke<ops::TruncateDiv>({}, {caller}, std::forward<X>(x), std::forward<Y>(y));
-}
-
-/// The remainder of `truncate_divide`, which has the sign of x, as C++'s `%`.
-template <TensorOrScalar X, TensorOrScalar Y>
-auto fmod(X&& x, Y&& y, Location caller = Location::current()) {
-  return detail::invoke<ops::TruncateMod>({}, {caller}, std::forward<X>(x), std::forward<Y>(y));
 }
 
 /// x limited to [low, high], with all three broadcast; NaN if any is. Where low is above high, the

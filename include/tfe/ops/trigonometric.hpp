@@ -131,6 +131,7 @@ auto atan(X&& x, Location caller = Location::current()) {
 /// The angle of the point (x, y), from -pi to pi, with broadcasting. Its gradient at the origin is
 /// 0.
 template <TensorOrScalar Y, TensorOrScalar X>
+  requires TensorLike<Y> || TensorLike<X>
 auto atan2(Y&& y, X&& x, Location caller = Location::current()) {
   return detail::invoke<ops::Atan2>({}, {caller}, std::forward<Y>(y), std::forward<X>(x));
 }

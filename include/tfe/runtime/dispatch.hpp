@@ -80,8 +80,8 @@ inline Operand* find_donor(const Call& call, DType dtype, const Shape& shape) {
 /// Whether broadcasting would give the first input's shape, in the ways that are quick to see.
 inline bool first_shape_prevails(const Call& call) {
   const Shape& first = data_of(call.input(0))->shape;
-  for (const Operand& input : call.inputs.subspan(1)) {
-    const Shape& other = data_of(input.tensor())->shape;
+  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
+    const Shape& other = data_of(call.input(i))->shape;
     if (other.rank() != 0 && other.sizes() != first.sizes()) return false;
   }
   return true;

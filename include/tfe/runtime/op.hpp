@@ -33,7 +33,8 @@ auto invoke_present(const typename Def::Attrs& attrs, const CallSite& site, X&&.
     return invoke_on_list<Def>(attrs, site, std::get<0>(all));
   } else {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return detail::invoke<Def>(attrs, site, std::get<I>(std::move(all))...);
+      return detail::invoke<Def>(
+          attrs, site, static_cast<std::tuple_element_t<I, decltype(all)>>(std::get<I>(all))...);
     }(std::make_index_sequence<count>{});
   }
 }

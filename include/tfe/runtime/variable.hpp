@@ -236,7 +236,7 @@ template <TensorLike X>
 Result<Variable<detail::ElementOf<X>, detail::DeviceOf<X>>> variable(
     X&& initial, Location caller = Location::current()) {
   const auto value = TFE_TRY(detail::handle_of(std::forward<X>(initial), "variable", caller));
-  const Variable<detail::ElementOf<X>, detail::DeviceOf<X>> made(
+  Variable<detail::ElementOf<X>, detail::DeviceOf<X>> made(
       detail::Unchecked{},
       TFE_TRY(detail::make_header(DType::Resource, Shape::unknown_rank(),
                                   detail::device_state_of(value), detail::Storage::Resource,
