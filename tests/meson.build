@@ -47,6 +47,11 @@ unit_tests = {
     'autodiff/tape_test.cpp',
     'autodiff/transforms_test.cpp',
   ],
+  'testing': [
+    'testing/check_gradients_test.cpp',
+    'testing/check_op_test.cpp',
+    'testing/matchers_test.cpp',
+  ],
   'train': [
     'train/optimizer_test.cpp',
   ],
@@ -104,6 +109,16 @@ if 'api' in suites
     program = executable('api_' + name, 'api' / name + '.cpp', dependencies: tfe_precompiled_dep)
     test(name, program, suite: 'api', kwargs: test_settings)
   endforeach
+endif
+
+if 'examples' in suites
+  program = executable(
+    'testing_example',
+    '../examples/testing.cpp',
+    dependencies: test_dep,
+    override_options: quick_to_build,
+  )
+  test('testing', program, workdir: meson.project_source_root(), suite: 'examples')
 endif
 
 if 'examples' in suites and have_demo

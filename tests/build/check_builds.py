@@ -24,6 +24,7 @@ LAYERS = {
     "cpu": ["ops"],
     "autodiff": ["ops"],
     "train": ["autodiff"],
+    "testing": ["autodiff"],
 }
 LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
 
@@ -39,7 +40,7 @@ class Compiler:
         entry = next(entry for entry in commands if entry["file"].endswith("macros_first.cpp"))
         words = shlex.split(entry["command"])
         first_flag = next(i for i, word in enumerate(words) if word.startswith("-"))
-        flags = [word for word in words if word.startswith(("-I", "-isystem", "-std="))]
+        flags = [word for word in words if word.startswith(("-I", "-isystem", "-std=", "--std="))]
         self.command = [*words[:first_flag], *flags]
         self.build = build
 
@@ -76,7 +77,8 @@ def check_layers() -> str:
 
 def check_public_headers_are_listed() -> str:
     listed = (HERE / "public_headers.hpp").read_text()
-    return " ".join(h.name for h in HEADERS.glob("*.hpp") if f"<tfe/{h.name}>" not in listed)
+    headers = {header.name for header in HEADERS.glob("*.hpp")} - {"testing.hpp"}  # Catch2 throws.
+    return " ".join(name for name in headers if f"<tfe/{name}>" not in listed)
 
 
 def check_snippets_come_from_examples() -> str:
@@ -93,7 +95,7 @@ def check_snippets_come_from_examples() -> str:
 
 
 def check_refused(compiler: Compiler, source: str, flags: list[str], message: str) -> str:
-    first_error = re.search(r"error.*", compiler.parse(source, *flags))
+    first_error = re.search(r"error: .*", compiler.parse(source, *flags))
     if first_error and re.search(message, first_error[0]):
         return ""
     return f"expected '{message}' first, got {first_error[0] if first_error else 'success'}"
