@@ -24,6 +24,7 @@ LAYERS = {
     "cpu": ["ops"],
     "autodiff": ["ops"],
     "train": ["autodiff"],
+    "io": ["runtime"],
 }
 LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
 

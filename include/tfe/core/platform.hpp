@@ -1,6 +1,6 @@
 #pragma once
 
-// Every call to the operating system.
+// Every call to the operating system, apart from those for users' files in io/system.hpp.
 
 #include <pthread.h>
 #include <sched.h>
