@@ -1,14 +1,12 @@
 // Unit tests of numeric code. Link it with Catch2's main, and run it from the project's root.
 
-#include <tfe/custom_op.hpp>
 #include <tfe/testing.hpp>
 
-using namespace tfe::testing;
+#include "custom_ops/diffuse.hpp"
+#include "custom_ops/rms_norm.hpp"
+#include "custom_ops/squash.hpp"
 
-struct Squash : tfe::Elementwise {
-  static constexpr std::string_view name = "Squash";
-  static constexpr auto apply(auto x) { return x / (1 + tfe::math::abs(x)); }
-};
+using namespace tfe::testing;
 
 TEST_CASE("values, shapes and errors") {
   auto x = tfe::tensor<float>({{0, 1}, {3, -1}});
@@ -26,6 +24,12 @@ TEST_CASE("gradients") {
 TEST_CASE("a whole op") {
   CHECK_THAT(check_op<Squash>(), IsOk());
   CHECK_THAT(check_op<tfe::ops::Log>({.low = 0.1}), IsOk());
+  CHECK_THAT(check_op<Diffuse>(), IsOk());
+  CHECK_THAT(check_op<RmsNorm>({.attrs = {.epsilon = 0.01f}}), IsOk());
+}
+
+TEST_CASE("a golden file") {
+  CHECK_THAT(tfe::softmax(normal<float>({2, 5})), MatchesGolden("examples/golden/softmax.npy"));
 }
 
 TEST_CASE("the first NaN") {

@@ -50,6 +50,7 @@ unit_tests = {
   'testing': [
     'testing/check_gradients_test.cpp',
     'testing/check_op_test.cpp',
+    'testing/golden_test.cpp',
     'testing/matchers_test.cpp',
   ],
   'train': [

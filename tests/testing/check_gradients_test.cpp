@@ -78,7 +78,8 @@ TEMPLATE_TEST_CASE("right gradients pass at any scale, and close to kinks", "", 
     CHECK_THAT(check_gradients(loss, uniform<TestType>({300}, {-30, 30, seed})), IsOk());
   }
   CHECK_THAT(
-      check_gradients([](auto x) { return tfe::relu(x); }, tfe::tensor<TestType>({1e-4, -1e-4})),
+      check_gradients(
+          {.order = 1}, [](auto x) { return tfe::relu(x); }, tfe::tensor<TestType>({1e-4, -1e-4})),
       IsOk());
 }
 

@@ -108,10 +108,23 @@ template <class Def>
 concept StatesOutputs = requires { typename Def::Outputs; };
 
 template <class Def>
+constexpr bool check_shape_rule() {
+  constexpr bool readable = requires {
+    inputs_of_rule(&Def::shape);
+    outputs_of_rule(returned_by(&Def::shape));
+    requires is_result<decltype(returned_by(&Def::shape))>;
+  };
+  static_assert(readable,
+                "An op needs one shape rule, `static tfe::Result<tfe::Shape> shape(const Attrs&, "
+                "const tfe::Shape&...)`, which is no template.");
+  return readable;
+}
+
+template <class Def>
 auto deduce_inputs() {
   if constexpr (StatesInputs<Def>) {
     return typename Def::Inputs{};
-  } else {
+  } else if constexpr (check_shape_rule<Def>()) {
     return decltype(inputs_of_rule(&Def::shape)){};
   }
 }
@@ -120,7 +133,7 @@ template <class Def>
 auto deduce_outputs() {
   if constexpr (StatesOutputs<Def>) {
     return typename Def::Outputs{};
-  } else {
+  } else if constexpr (check_shape_rule<Def>()) {
     return decltype(outputs_of_rule(returned_by(&Def::shape))){};
   }
 }

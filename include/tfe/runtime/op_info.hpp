@@ -102,6 +102,9 @@ struct ShapeThunk<Rule, Attrs, Chooser, Args<In...>, Args<Out...>, std::index_se
         if (index < sizeof...(I)) TFE_TRY(check_index_input(call, index));
       }
     }
+    static_assert(
+        requires { Rule::shape(attrs_of(call), shape_argument<In>(call, I)...).error(); },
+        "A shape rule is static, takes the Attrs and one Shape per input, and returns a Result.");
     auto shapes = Rule::shape(attrs_of(call), shape_argument<In>(call, I)...);
     if (!shapes) [[unlikely]]
       return Failure(std::move(shapes.error()));
@@ -121,6 +124,9 @@ struct ShapeThunk<Rule, Attrs, Chooser, Args<In...>, Args<Out...>, std::index_se
   template <class Kind>
   static DType output_dtype([[maybe_unused]] const Call& call) {
     if constexpr (std::is_same_v<Kind, arg::Chosen>) {
+      static_assert(
+          requires { Chooser::output_dtype(attrs_of(call)); },
+          "An op with an arg::Chosen output needs `static tfe::DType output_dtype(const Attrs&)`.");
       return Chooser::output_dtype(attrs_of(call));
     } else if constexpr (std::is_same_v<Kind, arg::Same>) {
       return call.op->dtype;

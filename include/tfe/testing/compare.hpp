@@ -187,7 +187,9 @@ inline Status compare(const testing::Actual& subject, const testing::Expected& e
   if (!expected.fits_any_shape() && expected.shape() != actual.shape()) {
     return check_failed("the shape is {}, expected {}", actual.shape(), expected.shape());
   }
-  return Comparison(actual, expected, TFE_TRY(Closeness::of(tolerance, actual.dtype()))).run();
+  const Closeness closeness = TFE_TRY(Closeness::of(tolerance, actual.dtype()));
+  if (tolerance.nan == testing::NanPolicy::MatchesNan && expected.has_bytes_of(actual)) return {};
+  return Comparison(actual, expected, closeness).run();
 }
 
 }  // namespace detail

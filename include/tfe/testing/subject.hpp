@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <string_view>
 #include <type_traits>
@@ -81,6 +82,13 @@ class Expected {
   [[nodiscard]] DType dtype() const { return tensor_->dtype(); }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] bool fits_any_shape() const { return tensor_->is_null() && shape_.rank() == 0; }
+
+  /// Whether it is a tensor with just the dtype and bytes of this one in host memory.
+  [[nodiscard]] bool has_bytes_of(const AnyTensor& other) const {
+    if (dtype() != other.dtype() || shape_ != other.shape()) return false;
+    const detail::TensorData& own = *detail::data_of(*tensor_);
+    return own.count == 0 || std::memcmp(own.data, detail::data_of(other)->data, own.bytes()) == 0;
+  }
 
   [[nodiscard]] detail::Number at(std::int64_t position) const {
     if (!tensor_->is_null()) return detail::number_at(*tensor_, position);
