@@ -15,7 +15,7 @@
 #include "tfe/testing/gradient_check.hpp"
 
 namespace tfe {
-namespace detail {
+namespace detail::kit {
 
 inline Status check_options(const testing::GradientCheckOptions& options) {
   if (options.order != 1 && options.order != 2) {
@@ -111,7 +111,7 @@ Status check_callable(const testing::GradientCheckOptions& options, const Functi
                  "check_gradients", caller);
 }
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
@@ -123,14 +123,14 @@ namespace testing {
 template <class Function, TFE_DETAIL_OPERAND_TYPES>
   requires(!std::is_same_v<Function, GradientCheckOptions>)
 Status check_gradients(const Function& function, TFE_DETAIL_OPERANDS) {
-  return detail::check_callable({}, function, caller, a, b, c, d, e, f, g, h);
+  return detail::kit::check_callable({}, function, caller, a, b, c, d, e, f, g, h);
 }
 
 /// The same with options: `check_gradients({.order = 1}, function, x)`.
 template <class Function, TFE_DETAIL_OPERAND_TYPES>
 Status check_gradients(const GradientCheckOptions& options, const Function& function,
                        TFE_DETAIL_OPERANDS) {
-  return detail::check_callable(options, function, caller, a, b, c, d, e, f, g, h);
+  return detail::kit::check_callable(options, function, caller, a, b, c, d, e, f, g, h);
 }
 
 }  // namespace testing

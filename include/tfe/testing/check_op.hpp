@@ -37,7 +37,7 @@ struct OpCheckOptions {
 
 }  // namespace testing
 
-namespace detail {
+namespace detail::kit {
 
 /// Shapes that ops commonly take, for `count` inputs of which the first has an axis of `size`.
 inline std::vector<std::vector<Shape>> common_shapes(std::size_t count, std::int64_t size,
@@ -168,7 +168,7 @@ Status sweep_dtype(const testing::OpCheckOptions<typename Def::Attrs>& options, 
   });
 }
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
@@ -188,19 +188,19 @@ Status check_op(const OpCheckOptions<typename Def::Attrs>& options = {},
   Status status;
   const auto sweep = [&]<class T>(std::type_identity<T>) {
     if constexpr (Element<T>) {
-      if (status) status = detail::sweep_dtype<Def, T, Choices...>(options, caller);
+      if (status) status = detail::kit::sweep_dtype<Def, T, Choices...>(options, caller);
     }
   };
   if constexpr ((Element<Choices> || ...)) {
     (sweep(std::type_identity<Choices>{}), ...);
   } else {
-    static_assert(detail::RunsOnCpu<Def, float> || detail::RunsOnCpu<Def, double>,
+    static_assert(detail::kit::RunsOnCpu<Def, float> || detail::kit::RunsOnCpu<Def, double>,
                   "This op has no CPU kernel for float or double: name a dtype, as in "
                   "check_op<MyOp, int>().");
-    if constexpr (detail::RunsOnCpu<Def, float>) sweep(std::type_identity<float>{});
-    if constexpr (detail::RunsOnCpu<Def, double>) sweep(std::type_identity<double>{});
+    if constexpr (detail::kit::RunsOnCpu<Def, float>) sweep(std::type_identity<float>{});
+    if constexpr (detail::kit::RunsOnCpu<Def, double>) sweep(std::type_identity<double>{});
   }
-  return detail::verdict(status, "check_op", caller);
+  return detail::kit::verdict(status, "check_op", caller);
 }
 
 }  // namespace testing

@@ -42,7 +42,7 @@ struct Tolerance {
 
 }  // namespace testing
 
-namespace detail {
+namespace detail::kit {
 
 template <class... Args>
 Failure check_failed(LocatedFormat<std::type_identity_t<Args>...> format, const Args&... args) {
@@ -192,7 +192,7 @@ inline Status compare(const testing::Actual& subject, const testing::Expected& e
   return Comparison(actual, expected, closeness).run();
 }
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
@@ -200,13 +200,15 @@ namespace testing {
 /// which is the worst, and what the first few are.
 inline Status check_close(const Actual& actual, const Expected& expected,
                           const Tolerance& tolerance = {}, Location caller = Location::current()) {
-  return detail::verdict(detail::compare(actual, expected, tolerance), "check_close", caller);
+  return detail::kit::verdict(detail::kit::compare(actual, expected, tolerance), "check_close",
+                              caller);
 }
 
 /// `check_close` with no tolerance. NaN equals NaN, and the two zeros are equal.
 inline Status check_equal(const Actual& actual, const Expected& expected,
                           Location caller = Location::current()) {
-  return detail::verdict(detail::compare(actual, expected, {.ulps = 0}), "check_equal", caller);
+  return detail::kit::verdict(detail::kit::compare(actual, expected, {.ulps = 0}), "check_equal",
+                              caller);
 }
 
 /// Succeeds if the tensor has this shape, in which `Shape::unknown` stands for any size.
@@ -214,8 +216,9 @@ inline Status check_shape(const Actual& actual, const Shape& expected,
                           Location caller = Location::current()) {
   const Shape shape = TFE_TRY(actual.fetch()).shape();
   if (detail::may_equal(shape, expected)) return {};
-  return detail::verdict(detail::check_failed("the shape is {}, expected {}", shape, expected),
-                         "check_shape", caller);
+  return detail::kit::verdict(
+      detail::kit::check_failed("the shape is {}, expected {}", shape, expected), "check_shape",
+      caller);
 }
 
 /// Succeeds if `outcome` is a failure with this code, whose full message contains `text`.
@@ -224,9 +227,9 @@ inline Status check_fails(const Outcome& outcome, Code code, std::string_view te
   const Status& status = outcome.status();
   const std::string found = status ? "success" : status.error().to_string();
   if (!status && code_of(status) == code && found.find(text) != std::string::npos) return {};
-  return detail::verdict(
-      detail::check_failed("got {}, expected {}{}", found, code,
-                           text.empty() ? "" : fmt::format(" with \"{}\"", text)),
+  return detail::kit::verdict(
+      detail::kit::check_failed("got {}, expected {}{}", found, code,
+                                text.empty() ? "" : fmt::format(" with \"{}\"", text)),
       "check_fails", caller);
 }
 

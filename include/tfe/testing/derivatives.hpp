@@ -14,7 +14,7 @@
 #include "tfe/testing/differences.hpp"
 #include "tfe/testing/numbers.hpp"
 
-namespace tfe::detail {
+namespace tfe::detail::kit {
 
 /// Tensors, each with the addition of its own dtype and kernel family.
 using Point = std::vector<GradientTarget>;
@@ -89,4 +89,4 @@ inline Result<Point> push_tangent(const PointFunction& function, const Point& in
   return outputs;
 }
 
-}  // namespace tfe::detail
+}  // namespace tfe::detail::kit

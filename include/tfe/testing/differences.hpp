@@ -15,7 +15,7 @@
 
 #include "tfe/core/result.hpp"
 
-namespace tfe::detail {
+namespace tfe::detail::kit {
 
 /// Real numbers; a complex one takes two.
 using Parts = std::vector<double>;
@@ -113,4 +113,4 @@ class Differences {
   std::array<std::optional<std::pair<Parts, Parts>>, levels> sides_;
 };
 
-}  // namespace tfe::detail
+}  // namespace tfe::detail::kit

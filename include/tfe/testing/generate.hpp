@@ -25,7 +25,7 @@ struct Draw {
 
 }  // namespace testing
 
-namespace detail {
+namespace detail::kit {
 
 /// Two numbers in [0, 1) for each position.
 inline Draws<double> fractions_at(const Philox& source, std::int64_t position) {
@@ -117,7 +117,7 @@ Result<TensorHandle<T, FamilyOf<On>>> drawn(std::string_view name, const On& dev
   return assume<T, FamilyOf<On>>(attributed(make(*TFE_TRY(state_of(device))), name, caller));
 }
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
@@ -125,8 +125,8 @@ namespace testing {
 template <Element T, DeviceLike On = detail::DefaultDevice>
 auto uniform(const Shape& shape, const Draw& draw = {}, const On& device = default_device(),
              Location caller = Location::current()) {
-  return detail::drawn<T>("uniform", device, caller, [&](detail::DeviceState& state) {
-    return detail::draw_uniform(dtype_of<T>, shape, draw, state);
+  return detail::kit::drawn<T>("uniform", device, caller, [&](detail::DeviceState& state) {
+    return detail::kit::draw_uniform(dtype_of<T>, shape, draw, state);
   });
 }
 
@@ -135,8 +135,8 @@ auto uniform(const Shape& shape, const Draw& draw = {}, const On& device = defau
 template <Element T, DeviceLike On = detail::DefaultDevice>
 auto awkward(const Shape& shape, const Draw& draw = {}, const On& device = default_device(),
              Location caller = Location::current()) {
-  return detail::drawn<T>("awkward", device, caller, [&](detail::DeviceState& state) {
-    return detail::draw_awkward(dtype_of<T>, shape, draw, state);
+  return detail::kit::drawn<T>("awkward", device, caller, [&](detail::DeviceState& state) {
+    return detail::kit::draw_awkward(dtype_of<T>, shape, draw, state);
   });
 }
 
@@ -145,11 +145,11 @@ template <Element T, DeviceLike On = detail::DefaultDevice>
   requires(dtypes::inexact.contains(dtype_of<T>))
 auto normal(const Shape& shape, std::uint64_t seed = 1, const On& device = default_device(),
             Location caller = Location::current()) {
-  return detail::drawn<T>("normal", device, caller, [&](detail::DeviceState& state) {
+  return detail::kit::drawn<T>("normal", device, caller, [&](detail::DeviceState& state) {
     const detail::Philox source(seed);
-    return detail::tensor_of_numbers(dtype_of<T>, shape, state, [&](std::int64_t i) {
+    return detail::kit::tensor_of_numbers(dtype_of<T>, shape, state, [&](std::int64_t i) {
       const auto parts = detail::normal_draws<double>(source.block(static_cast<std::uint64_t>(i)));
-      return detail::Number(parts[0], parts[1]);
+      return detail::kit::Number(parts[0], parts[1]);
     });
   });
 }
@@ -159,10 +159,10 @@ auto normal(const Shape& shape, std::uint64_t seed = 1, const On& device = defau
 template <Element T, DeviceLike On = detail::DefaultDevice>
 auto counting(const Shape& shape, const On& device = default_device(),
               Location caller = Location::current()) {
-  return detail::drawn<T>("counting", device, caller, [&](detail::DeviceState& state) {
-    const long double period = detail::range_of(dtype_of<T>).second + 1;
-    return detail::tensor_of_numbers(dtype_of<T>, shape, state, [&](std::int64_t i) {
-      return detail::Number(std::fmod(static_cast<long double>(i), period));
+  return detail::kit::drawn<T>("counting", device, caller, [&](detail::DeviceState& state) {
+    const long double period = detail::kit::range_of(dtype_of<T>).second + 1;
+    return detail::kit::tensor_of_numbers(dtype_of<T>, shape, state, [&](std::int64_t i) {
+      return detail::kit::Number(std::fmod(static_cast<long double>(i), period));
     });
   });
 }

@@ -21,7 +21,7 @@ struct GoldenOptions {
 
 }  // namespace testing
 
-namespace detail {
+namespace detail::kit {
 
 inline bool updates_golden(const testing::GoldenOptions& options) {
   const char* setting = std::getenv("TFE_UPDATE_GOLDEN");
@@ -46,7 +46,7 @@ inline Status compare_golden(const AnyTensor& actual, const std::filesystem::pat
   return save_npy(path, actual, caller);
 }
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
@@ -55,8 +55,9 @@ namespace testing {
 inline Status check_golden(const Actual& actual, const std::filesystem::path& path,
                            const GoldenOptions& options = {},
                            Location caller = Location::current()) {
-  return detail::verdict(detail::compare_golden(TFE_TRY(actual.fetch()), path, options, caller),
-                         "check_golden", caller);
+  return detail::kit::verdict(
+      detail::kit::compare_golden(TFE_TRY(actual.fetch()), path, options, caller), "check_golden",
+      caller);
 }
 
 }  // namespace testing

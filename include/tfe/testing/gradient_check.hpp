@@ -36,7 +36,7 @@ struct GradientCheckOptions {
 
 }  // namespace testing
 
-namespace detail {
+namespace detail::kit {
 
 class GradientCheck {
  public:
@@ -239,5 +239,5 @@ class GradientCheck {
   double atol_ = 0;
 };
 
-}  // namespace detail
+}  // namespace detail::kit
 }  // namespace tfe

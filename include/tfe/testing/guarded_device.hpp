@@ -11,7 +11,7 @@
 
 #include "tfe/runtime/device.hpp"
 
-namespace tfe::detail {
+namespace tfe::detail::kit {
 
 /// A CPU whose tensors start out filled with one byte, have more of it on both sides, and are
 /// aligned for their dtype only. A kernel that leaves an output unwritten or reads past an input
@@ -74,4 +74,4 @@ class GuardedDevice final : public DeviceState {
   std::vector<AnyTensor> blocks_;
 };
 
-}  // namespace tfe::detail
+}  // namespace tfe::detail::kit

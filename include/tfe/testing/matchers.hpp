@@ -19,7 +19,7 @@
 #include "tfe/testing/golden.hpp"
 
 namespace tfe {
-namespace detail {
+namespace detail::kit {
 
 // Version 3 keeps it in `Catch::Matchers`, and version 2 in `Catch`.
 namespace catch2 {
@@ -61,48 +61,50 @@ inline std::string brief_text(const AnyTensor& tensor) {
   return tensor.size() > 12 ? type : type + " " + text_of(tensor, ArrayText::default_precision);
 }
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
 /// `check_close`: `CHECK_THAT(y, AllClose({1.5, 2}, {.rtol = 1e-3}))`.
 inline auto AllClose(const Expected& expected, const Tolerance& tolerance = {}) {
-  return detail::TensorMatcher("is close to what is expected", [=](const Actual& actual) {
+  return detail::kit::TensorMatcher("is close to what is expected", [=](const Actual& actual) {
     return check_close(actual, expected, tolerance);
   });
 }
 
 /// `check_equal`.
 inline auto AllEqual(const Expected& expected) {
-  return detail::TensorMatcher("equals what is expected",
-                               [=](const Actual& actual) { return check_equal(actual, expected); });
+  return detail::kit::TensorMatcher("equals what is expected", [=](const Actual& actual) {
+    return check_equal(actual, expected);
+  });
 }
 
 /// `check_golden`.
 inline auto MatchesGolden(const std::filesystem::path& path, const GoldenOptions& options = {}) {
-  return detail::TensorMatcher("matches " + path.string(), [=](const Actual& actual) {
+  return detail::kit::TensorMatcher("matches " + path.string(), [=](const Actual& actual) {
     return check_golden(actual, path, options);
   });
 }
 
 /// `check_shape`.
 inline auto HasShape(const Shape& shape) {
-  return detail::TensorMatcher("has shape " + shape.to_string(),
-                               [=](const Actual& actual) { return check_shape(actual, shape); });
+  return detail::kit::TensorMatcher("has shape " + shape.to_string(), [=](const Actual& actual) {
+    return check_shape(actual, shape);
+  });
 }
 
 /// Matches a `Result` that succeeded, or a tensor that can be read.
 inline auto IsOk() {
-  return detail::OutcomeMatcher("succeeds",
-                                [](const Outcome& outcome) { return outcome.status(); });
+  return detail::kit::OutcomeMatcher("succeeds",
+                                     [](const Outcome& outcome) { return outcome.status(); });
 }
 
 /// `check_fails`.
 inline auto FailsWith(Code code, std::string text = {}) {
-  return detail::OutcomeMatcher(fmt::format("fails with {}", code),
-                                [code, text = std::move(text)](const Outcome& outcome) {
-                                  return check_fails(outcome, code, text);
-                                });
+  return detail::kit::OutcomeMatcher(fmt::format("fails with {}", code),
+                                     [code, text = std::move(text)](const Outcome& outcome) {
+                                       return check_fails(outcome, code, text);
+                                     });
 }
 
 }  // namespace testing
@@ -110,7 +112,7 @@ inline auto FailsWith(Code code, std::string text = {}) {
 
 template <>
 struct Catch::StringMaker<tfe::AnyTensor> {
-  static std::string convert(const tfe::AnyTensor& x) { return tfe::detail::brief_text(x); }
+  static std::string convert(const tfe::AnyTensor& x) { return tfe::detail::kit::brief_text(x); }
 };
 
 template <class T, class Device>

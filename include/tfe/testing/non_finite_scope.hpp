@@ -19,7 +19,7 @@ struct NonFiniteOptions {
 
 }  // namespace testing
 
-namespace detail {
+namespace detail::kit {
 
 class NonFiniteWatch final : public Interceptor {
  public:
@@ -65,7 +65,7 @@ class NonFiniteWatch final : public Interceptor {
   Status status_;
 };
 
-}  // namespace detail
+}  // namespace detail::kit
 
 namespace testing {
 
@@ -79,7 +79,7 @@ class NonFiniteScope {
   [[nodiscard]] Status status() const { return watch_.status(); }
 
  private:
-  detail::NonFiniteWatch watch_;
+  detail::kit::NonFiniteWatch watch_;
 };
 
 }  // namespace testing

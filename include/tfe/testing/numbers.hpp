@@ -13,7 +13,7 @@
 #include "tfe/core/view.hpp"
 #include "tfe/runtime/operand.hpp"
 
-namespace tfe::detail {
+namespace tfe::detail::kit {
 
 /// Wide enough for an element of any dtype.
 using Number = std::complex<long double>;
@@ -126,4 +126,4 @@ inline std::string index_text(std::int64_t position, const Shape& shape) {
   return index.to_string();
 }
 
-}  // namespace tfe::detail
+}  // namespace tfe::detail::kit

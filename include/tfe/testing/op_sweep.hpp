@@ -16,7 +16,7 @@
 #include "tfe/testing/check_gradients.hpp"
 #include "tfe/testing/guarded_device.hpp"
 
-namespace tfe::detail {
+namespace tfe::detail::kit {
 
 using AnyTensors = std::vector<AnyTensor>;
 
@@ -261,4 +261,4 @@ inline Status sweep(const SweptOp& op,
                           op.alone.op->name);
 }
 
-}  // namespace tfe::detail
+}  // namespace tfe::detail::kit

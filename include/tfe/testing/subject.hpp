@@ -66,7 +66,7 @@ class Expected {
   }
 
   template <Scalar Number>
-  Expected(Number number) : numbers_{detail::widened(number)} {}
+  Expected(Number number) : numbers_{detail::kit::widened(number)} {}
 
   Expected(std::initializer_list<Expected> items) { stack(items); }
 
@@ -90,8 +90,8 @@ class Expected {
     return own.count == 0 || std::memcmp(own.data, detail::data_of(other)->data, own.bytes()) == 0;
   }
 
-  [[nodiscard]] detail::Number at(std::int64_t position) const {
-    if (!tensor_->is_null()) return detail::number_at(*tensor_, position);
+  [[nodiscard]] detail::kit::Number at(std::int64_t position) const {
+    if (!tensor_->is_null()) return detail::kit::number_at(*tensor_, position);
     return numbers_[fits_any_shape() ? 0 : static_cast<std::size_t>(position)];
   }
 
@@ -118,7 +118,7 @@ class Expected {
 
   /// Null where `numbers_` holds the values.
   Result<AnyTensor> tensor_;
-  std::vector<detail::Number> numbers_;
+  std::vector<detail::kit::Number> numbers_;
   Shape shape_;
 };
 
