@@ -8,6 +8,8 @@ kernel_sources = files(
   'division.cpp',
   'exponential.cpp',
   'fill.cpp',
+  'images.cpp',
+  'layers.cpp',
   'matmul.cpp',
   'movement.cpp',
   'pool.cpp',

@@ -9,35 +9,20 @@
 #include "tfe/cpu/check_indices.hpp"
 #include "tfe/cpu/convert.hpp"
 #include "tfe/cpu/reduce_loop.hpp"
+#include "tfe/cpu/rows.hpp"
 #include "tfe/ops/softmax.hpp"
 
 namespace tfe {
 namespace detail {
 
-/// The steps that the softmax family shares, over rows of one length. A long row goes in blocks,
-/// which keeps its sum accurate and lets a stop request cut it short.
+/// The steps that the softmax family shares, over rows of one length.
 template <class T>
-class SoftmaxRows {
+class SoftmaxRows : public BlockedRows {
   using S = Simd<T>;
   using Pack = typename S::Pack;
 
  public:
-  SoftmaxRows(const KernelContext& context, const Shape& shape)
-      : context_(&context),
-        rows_(shape.num_elements(0, shape.rank() - 1)),
-        length_(shape[shape.rank() - 1]) {}
-
-  /// Calls `visit(row, offset of the row)` for each row.
-  template <class Visit>
-  Status each(const Visit& visit) const {
-    TFE_TRY(context_->parallel_for(rows_, items_per_chunk(length_ + 16, light_grain / 2),
-                                   [&](std::int64_t begin, std::int64_t end) {
-                                     for (std::int64_t row = begin; row < end; ++row) {
-                                       visit(row, row * length_);
-                                     }
-                                   }));
-    return length_ > block ? context_->check_stop() : Status();
-  }
+  using BlockedRows::BlockedRows;
 
   [[nodiscard]] T largest(const T* x) const {
     T best = -std::numeric_limits<T>::infinity();
@@ -78,27 +63,11 @@ class SoftmaxRows {
     return total;
   }
 
-  [[nodiscard]] std::int64_t length() const { return length_; }
-
  private:
-  static constexpr std::int64_t block = 4096;
-
   struct Larger {
     static constexpr T identity = -std::numeric_limits<T>::infinity();
     static Pack apply(Pack a, Pack b) { return xsimd::max(a, b); }
   };
-
-  template <class Step>
-  [[gnu::always_inline]] void in_blocks(Step step) const {
-    for (std::int64_t begin = 0; begin < length_; begin += block) {
-      if (begin > 0 && context_->stop_requested()) return;
-      step(begin, std::min(begin + block, length_));
-    }
-  }
-
-  const KernelContext* context_;
-  std::int64_t rows_;
-  std::int64_t length_;
 };
 
 }  // namespace detail

@@ -5,6 +5,8 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/batch_norm.hpp"
+#include "tfe/ops/bias.hpp"
 #include "tfe/ops/bitwise.hpp"
 #include "tfe/ops/blocks.hpp"
 #include "tfe/ops/borders.hpp"
@@ -12,13 +14,17 @@
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/complex.hpp"
 #include "tfe/ops/conv.hpp"
+#include "tfe/ops/crop.hpp"
 #include "tfe/ops/division.hpp"
+#include "tfe/ops/dropout.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
 #include "tfe/ops/gather.hpp"
 #include "tfe/ops/gelu.hpp"
 #include "tfe/ops/graph_elementwise.hpp"
 #include "tfe/ops/hyperbolic.hpp"
+#include "tfe/ops/layer_norm.hpp"
+#include "tfe/ops/local_response.hpp"
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
@@ -28,9 +34,11 @@
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
 #include "tfe/ops/reshape.hpp"
+#include "tfe/ops/resize.hpp"
 #include "tfe/ops/reverse_sequence.hpp"
 #include "tfe/ops/rounding.hpp"
 #include "tfe/ops/scatter.hpp"
+#include "tfe/ops/scores.hpp"
 #include "tfe/ops/search.hpp"
 #include "tfe/ops/shape_arithmetic.hpp"
 #include "tfe/ops/shape_query.hpp"
@@ -66,6 +74,8 @@ using BuiltinFamilies = TypeList<
     ActivationOps,
     ArgReduceOps,
     ArithmeticOps,
+    BatchNormOps,
+    BiasOps,
     BitwiseOps,
     BlockOps,
     BorderOps,
@@ -73,13 +83,17 @@ using BuiltinFamilies = TypeList<
     CompareOps,
     ComplexOps,
     ConvOps,
+    CropOps,
     DivisionOps,
+    DropoutOps,
     ExponentialOps,
     FillOps,
     GatherOps,
     GeluOps,
     GraphElementwiseOps,
     HyperbolicOps,
+    LayerNormOps,
+    LocalResponseOps,
     MatMulOps,
     OptimizerOps,
     PartitionOps,
@@ -89,8 +103,10 @@ using BuiltinFamilies = TypeList<
     ReduceOps,
     ReinterpretOps,
     ReshapeOps,
+    ResizeOps,
     RoundingOps,
     ScatterOps,
+    ScoreOps,
     SearchOps,
     SequenceOps,
     ShapeArithmeticOps,
