@@ -19,14 +19,11 @@ class NormalizedRows : BlockedRows {
 
  public:
   NormalizedRows(const KernelContext& context, const Shape& shape, double epsilon)
-      : BlockedRows(context, shape),
-        epsilon_(epsilon),
-        share_(1 / static_cast<double>(length())) {}
+      : BlockedRows(context, shape), epsilon_(epsilon), share_(1 / static_cast<double>(length())) {}
 
   Status forward(const T* x, const T* gain, const T* bias, T* y) const {
-    return each([&](std::int64_t /*row*/, std::int64_t at) {
-      forward_row(x + at, gain, bias, y + at);
-    });
+    return each(
+        [&](std::int64_t /*row*/, std::int64_t at) { forward_row(x + at, gain, bias, y + at); });
   }
 
   Status backward(const T* dy, const T* x, T* dx) const {

@@ -111,9 +111,11 @@ Result<BatchNormOutputs<Tensor>> normalize_batch(const BatchNormAttrs& attrs, co
 
 /// The gradients of x, the scale and the offset.
 template <class Tensor>
-Result<std::tuple<Tensor, Tensor, Tensor>> batch_norm_gradients(
-    const BatchNormAttrs& attrs, const Tensor& dy, const Tensor& x, const Tensor& scale,
-    const Tensor& mean, const Tensor& variance) {
+Result<std::tuple<Tensor, Tensor, Tensor>> batch_norm_gradients(const BatchNormAttrs& attrs,
+                                                                const Tensor& dy, const Tensor& x,
+                                                                const Tensor& scale,
+                                                                const Tensor& mean,
+                                                                const Tensor& variance) {
   const Channels channels = TFE_TRY(attrs.channels_of(x));
   TFE_TRY(check_matches(dy.shape(), x.shape(), "y_backprop"));
   TFE_TRY(channels.check(scale, "the scale"));

@@ -94,8 +94,9 @@ Result<TensorHandle<float, Device>> sample_boxes(const CropAttrs& attrs,
   TFE_TRY(with_sides(shape, attrs.size, longest_side));
   const std::int64_t count = TFE_TRY(with_rank(box_images.shape(), 1, "the image indices"))[0];
   if (!may_equal(boxes.shape(), {count, 4})) {
-    return invalid_argument("boxes need 4 coordinates and an image index each, got shapes {} and {}",
-                            boxes.shape(), box_images.shape());
+    return invalid_argument(
+        "boxes need 4 coordinates and an image index each, got shapes {} and {}", boxes.shape(),
+        box_images.shape());
   }
   // Gathering checks the indices while they still count images.
   const Positions image = tfe::gather(tfe::range(shape[0], device_of(images)), box_images);

@@ -81,8 +81,8 @@ template <MemberOf<LocalResponseOps> Def>
 struct OpFamily<Def> : std::type_identity<LocalResponseOps> {};
 }  // namespace detail
 
-/// x / (bias + alpha * s)^beta for NHWC images, where s is the sum, and not the mean, of the squares
-/// in a channel and its neighbours.
+/// x / (bias + alpha * s)^beta for NHWC images, where s is the sum, and not the mean, of the
+/// squares in a channel and its neighbours.
 template <TensorLike X>
 auto local_response_norm(X&& images, const LocalResponseOptions& options = {},
                          Location caller = Location::current()) {
