@@ -6,17 +6,16 @@
 
 #include "support/catch.hpp"
 
-using namespace tfe::testing;
-
+namespace dropout_test {
 namespace {
 
+using namespace tfe::testing;
+using tfe::testing::check_gradients;
 using Doubles = tfe::TensorHandle<double>;
 
 double share_of(const tfe::Result<tfe::TensorHandle<bool>>& truths) {
   return tfe::unwrap(tfe::item(tfe::mean(tfe::cast<double>(truths))));
 }
-
-}  // namespace
 
 TEST_CASE("dropout zeroes its share of the elements and scales up the rest") {
   const double rate = GENERATE(0.1, 0.5, 0.99);
@@ -66,3 +65,6 @@ TEST_CASE("dropout's rate is from 0 up to but not including 1") {
     CHECK_THAT(tfe::dropout(x, rate), FailsWith(tfe::Code::InvalidArgument, "must be in [0, 1)"));
   }
 }
+
+}  // namespace
+}  // namespace dropout_test

@@ -7,10 +7,11 @@
 
 #include "support/catch.hpp"
 
-using namespace tfe::testing;
-
+namespace normalization_test {
 namespace {
 
+using namespace tfe::testing;
+using tfe::testing::check_gradients;
 using Doubles = tfe::TensorHandle<double>;
 constexpr auto invalid = tfe::Code::InvalidArgument;
 
@@ -23,8 +24,6 @@ tfe::Result<Doubles> standardized(const tfe::Result<Doubles>& x, const tfe::Axes
   const auto centered = x - tfe::mean(x, {axes, true});
   return centered / tfe::sqrt(tfe::mean(centered * centered, {axes, true}) + epsilon);
 }
-
-}  // namespace
 
 TEST_CASE("layer_norm follows its formula at lengths around vectors and blocks") {
   const int length = GENERATE(1, 2, 7, 8, 9, 17, 67, 4097);
@@ -190,3 +189,6 @@ TEST_CASE("in_top_k counts ties in, and is false where it can't say") {
              AllEqual(tfe::tensor<bool>({true, true, false, false, false})));
   CHECK_THAT(tfe::in_top_k(draw({2, 3}, 1), targets, 1), FailsWith(invalid, "one target per row"));
 }
+
+}  // namespace
+}  // namespace normalization_test

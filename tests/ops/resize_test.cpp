@@ -5,10 +5,11 @@
 
 #include "support/catch.hpp"
 
-using namespace tfe::testing;
-
+namespace resize_test {
 namespace {
 
+using namespace tfe::testing;
+using tfe::testing::check_gradients;
 using Floats = tfe::TensorHandle<float>;
 using tfe::PixelGrid;
 constexpr auto invalid = tfe::Code::InvalidArgument;
@@ -26,8 +27,6 @@ tfe::Result<Floats> crop(const tfe::Result<Floats>& image, const tfe::Result<Flo
   return tfe::crop_and_resize(image, tfe::reshape(box, {1, 4}), tfe::zeros<std::int64_t>({1}), size,
                               options);
 }
-
-}  // namespace
 
 TEST_CASE("each pixel grid puts its samples where it says") {
   const auto x = tfe::tensor<std::uint8_t>({0, 12}, {1, 1, 2, 1});
@@ -133,3 +132,6 @@ TEST_CASE("crop_and_resize checks its boxes and their indices") {
              FailsWith(invalid, "got shapes [2,4] and [1]"));
   CHECK_THAT(crop(x, draw({4}, 1), {0, 2}), FailsWith(invalid, "got [0,2]"));
 }
+
+}  // namespace
+}  // namespace resize_test
