@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -68,13 +69,33 @@ class DeviceSet {
   DeviceSet(const DeviceSet&) = delete;
   DeviceSet& operator=(const DeviceSet&) = delete;
   ~DeviceSet() {
-    if (state_) state_->pool.close();
+    if (!state_) return;
+    state_->extensions.close();
+    for (auto newest = devices_.rbegin(); newest != devices_.rend(); ++newest)
+      state(*newest).close();
+    state_->pool.close();
+  }
+
+  /// Null if the options were bad.
+  [[nodiscard]] const std::shared_ptr<ContextState>& shared() const { return state_; }
+
+  /// Adopts a device of this context, unless its name is taken.
+  Status add(AnchorPtr device) {
+    TFE_TRY(status_);
+    const std::lock_guard lock(mutex_);
+    for (const AnchorPtr& other : devices_) {
+      if (state(other).name() != state(device).name()) continue;
+      return fail(Code::AlreadyExists, "the context already has {}", state(device).name());
+    }
+    devices_.push_back(std::move(device));
+    return {};
   }
 
   [[nodiscard]] const Status& status() const { return status_; }
   [[nodiscard]] int threads() const { return state_ ? state_->options.threads : 0; }
 
   [[nodiscard]] std::vector<DeviceInfo> list() const {
+    const std::lock_guard lock(mutex_);
     std::vector<DeviceInfo> listing;
     listing.reserve(devices_.size());
     for (const AnchorPtr& device : devices_) {
@@ -86,6 +107,7 @@ class DeviceSet {
 
   [[nodiscard]] Result<DeviceState*> find(std::string_view type, int index) const {
     TFE_TRY(status_);
+    const std::lock_guard lock(mutex_);
     for (const AnchorPtr& device : devices_) {
       if (state(device).type() == type && state(device).index() == index) return &state(device);
     }
@@ -94,6 +116,7 @@ class DeviceSet {
 
   [[nodiscard]] Result<DeviceState*> find(std::string_view type, std::string_view text) const {
     TFE_TRY(status_);
+    const std::lock_guard lock(mutex_);
     DeviceName wanted = TFE_TRY(DeviceName::parse(text));
     DeviceState* found = first_match(type, wanted);
     if (found == nullptr && state_->options.soft_placement) {
@@ -127,6 +150,7 @@ class DeviceSet {
 
   Status status_;
   std::shared_ptr<ContextState> state_;
+  mutable std::mutex mutex_;
   std::vector<AnchorPtr> devices_;
 };
 
@@ -164,6 +188,9 @@ class Context {
                                                  Location caller = Location::current()) const {
     return typed<Device>(devices_.find(Device::name, name), caller);
   }
+
+  /// For tfe's own use.
+  explicit operator detail::DeviceSet&() { return devices_; }
 
  private:
   template <class Device>

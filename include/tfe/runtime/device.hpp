@@ -10,6 +10,7 @@
 #include "tfe/core/allocate.hpp"
 #include "tfe/core/tensor_handle.hpp"
 #include "tfe/runtime/context_options.hpp"
+#include "tfe/runtime/extensions.hpp"
 #include "tfe/runtime/thread_pool.hpp"
 
 namespace tfe {
@@ -25,6 +26,7 @@ struct ContextState {
 
   ContextOptions options;
   ThreadPool pool;
+  Extensions extensions;
 };
 
 /// One device of a context. As it stands it keeps tensors in host memory and runs kernels on the
@@ -39,14 +41,22 @@ class DeviceState : public Anchor {
 
   DeviceState(std::shared_ptr<ContextState> context, std::string_view type, int index,
               Kind kind = Kind::Host)
-      : Anchor(fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index), type),
-        context_(std::move(context)),
-        index_(index),
-        kind_(kind) {}
+      : DeviceState(std::move(context), type, index, kind,
+                    fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index)) {}
+
+  /// For a device whose full name doesn't follow from its kernel family.
+  DeviceState(std::shared_ptr<ContextState> context, std::string_view type, int index, Kind kind,
+              std::string name)
+      : Anchor(std::move(name), type), context_(std::move(context)), index_(index), kind_(kind) {}
 
   [[nodiscard]] const std::shared_ptr<ContextState>& context() const { return context_; }
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] Kind kind() const { return kind_; }
+
+  [[nodiscard]] Extensions& extensions() { return extensions_; }
+
+  /// Called once, when the context ends. Tensors may keep the device alive past that.
+  virtual void close() { extensions_.close(); }
 
   /// An uninitialised tensor.
   virtual Result<AnyTensor> allocate(DType dtype, const Shape& shape) {
@@ -79,6 +89,7 @@ class DeviceState : public Anchor {
   std::shared_ptr<ContextState> context_;
   int index_;
   Kind kind_;
+  Extensions extensions_;
 };
 
 inline DeviceState* device_state_of(const AnyTensor& tensor) {

@@ -60,6 +60,16 @@ class StopSignal {
     return token_ != nullptr && token_->stop_requested();
   }
 
+  /// Calls `visit` on each token that can be stopped, to carry them to another thread or to
+  /// register a `std::stop_callback` that ends a wait.
+  template <class Visit>
+  void for_each_token(const Visit& visit) const {
+    for (const StopScope* scope = scopes_; scope != nullptr; scope = scope->outer_) {
+      if (scope->token_.stop_possible()) visit(scope->token_);
+    }
+    if (token_ != nullptr && token_->stop_possible()) visit(*token_);
+  }
+
  private:
   const std::stop_token* token_ = nullptr;
   const StopScope* scopes_ = nullptr;

@@ -102,6 +102,9 @@ class Workers {
   /// Whether the caller has asked to stop. `parallel_for` checks this between chunks.
   [[nodiscard]] bool stop_requested() const { return stop_.requested(); }
 
+  /// For tfe's own use.
+  [[nodiscard]] const StopSignal& stop_signal() const { return stop_; }
+
   /// The most threads that `parallel_for` may use.
   [[nodiscard]] int threads() const { return pool_->threads(); }
 
