@@ -24,6 +24,7 @@ unit_tests = {
   ],
   'ops': [
     'ops/custom_op_test.cpp',
+    'ops/einsum_test.cpp',
     'ops/elementwise_test.cpp',
     'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
@@ -31,7 +32,10 @@ unit_tests = {
     'ops/movement_test.cpp',
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
+    'ops/scan_test.cpp',
+    'ops/segment_test.cpp',
     'ops/shape_ops_test.cpp',
+    'ops/statistics_test.cpp',
     'ops/subscript_test.cpp',
   ],
   'cpu': [

@@ -8,11 +8,14 @@
 #include "tfe/tfe.hpp"
 
 #if !defined(TFE_PRECOMPILED)
+#include "tfe/cpu/bincount.hpp"
 #include "tfe/cpu/borders.hpp"
 #include "tfe/cpu/reinterpret.hpp"
 #include "tfe/cpu/reverse_sequence.hpp"
+#include "tfe/cpu/scan.hpp"
 #include "tfe/cpu/scatter.hpp"
 #include "tfe/cpu/search.hpp"
+#include "tfe/cpu/segment.hpp"
 #include "tfe/cpu/shape_arithmetic.hpp"
 #include "tfe/cpu/shape_query.hpp"
 #endif

@@ -38,6 +38,7 @@
 #include "tfe/ops/subscript.hpp"
 #include "tfe/ops/tile.hpp"
 #include "tfe/ops/trigonometric.hpp"
+#include "tfe/ops/variance.hpp"
 #include "tfe/runtime/context.hpp"
 #include "tfe/runtime/create.hpp"
 #include "tfe/runtime/op.hpp"

@@ -39,6 +39,10 @@ struct Kernel<ops::Max, Cpu, T>
 template <class T>
 struct Kernel<ops::Min, Cpu, T>
     : detail::ReduceKernel<detail::fn::Minimum, T, detail::Computed<T>> {};
+template <class T>
+struct Kernel<ops::All, Cpu, T> : detail::ReduceKernel<detail::fn::Minimum, T, T> {};
+template <class T>
+struct Kernel<ops::Any, Cpu, T> : detail::ReduceKernel<detail::fn::Maximum, T, T> {};
 
 template <class T>
 struct Kernel<ops::Mean, Cpu, T> {

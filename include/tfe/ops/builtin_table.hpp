@@ -5,6 +5,8 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/batch_matmul.hpp"
+#include "tfe/ops/bincount.hpp"
 #include "tfe/ops/bitwise.hpp"
 #include "tfe/ops/blocks.hpp"
 #include "tfe/ops/borders.hpp"
@@ -13,6 +15,7 @@
 #include "tfe/ops/complex.hpp"
 #include "tfe/ops/conv.hpp"
 #include "tfe/ops/division.hpp"
+#include "tfe/ops/einsum.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
 #include "tfe/ops/gather.hpp"
@@ -20,6 +23,7 @@
 #include "tfe/ops/graph_elementwise.hpp"
 #include "tfe/ops/hyperbolic.hpp"
 #include "tfe/ops/matmul.hpp"
+#include "tfe/ops/norm.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
 #include "tfe/ops/pool.hpp"
@@ -30,8 +34,10 @@
 #include "tfe/ops/reshape.hpp"
 #include "tfe/ops/reverse_sequence.hpp"
 #include "tfe/ops/rounding.hpp"
+#include "tfe/ops/scan.hpp"
 #include "tfe/ops/scatter.hpp"
 #include "tfe/ops/search.hpp"
+#include "tfe/ops/segment.hpp"
 #include "tfe/ops/shape_arithmetic.hpp"
 #include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
@@ -43,6 +49,7 @@
 #include "tfe/ops/strided_slice.hpp"
 #include "tfe/ops/tile.hpp"
 #include "tfe/ops/trigonometric.hpp"
+#include "tfe/ops/unsorted_segment.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
 
 namespace tfe {
@@ -66,6 +73,8 @@ using BuiltinFamilies = TypeList<
     ActivationOps,
     ArgReduceOps,
     ArithmeticOps,
+    BatchMatMulOps,
+    BincountOps,
     BitwiseOps,
     BlockOps,
     BorderOps,
@@ -74,6 +83,7 @@ using BuiltinFamilies = TypeList<
     ComplexOps,
     ConvOps,
     DivisionOps,
+    EinsumOps,
     ExponentialOps,
     FillOps,
     GatherOps,
@@ -81,6 +91,7 @@ using BuiltinFamilies = TypeList<
     GraphElementwiseOps,
     HyperbolicOps,
     MatMulOps,
+    NormOps,
     OptimizerOps,
     PartitionOps,
     PoolOps,
@@ -90,8 +101,10 @@ using BuiltinFamilies = TypeList<
     ReinterpretOps,
     ReshapeOps,
     RoundingOps,
+    ScanOps,
     ScatterOps,
     SearchOps,
+    SegmentOps,
     SequenceOps,
     ShapeArithmeticOps,
     ShapeQueryOps,
@@ -104,6 +117,7 @@ using BuiltinFamilies = TypeList<
     StridedSliceOps,
     TileOps,
     TrigonometricOps,
+    UnsortedSegmentOps,
     VariableOps>;
 // clang-format on
 

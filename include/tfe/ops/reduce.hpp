@@ -185,10 +185,23 @@ struct Min : detail::Extremum {
   static constexpr std::string_view arguments = "input:T reduction_indices:Tidx";
 };
 
+struct All : detail::Reduction {
+  static constexpr std::string_view name = "All";
+  static constexpr std::string_view arguments = "input:bool reduction_indices:Tidx";
+  static constexpr DTypeSet dtypes = dtypes::boolean;
+};
+
+struct Any : detail::Reduction {
+  static constexpr std::string_view name = "Any";
+  static constexpr std::string_view arguments = "input:bool reduction_indices:Tidx";
+  static constexpr DTypeSet dtypes = dtypes::boolean;
+};
+
 }  // namespace ops
 
 namespace detail {
-struct ReduceOps : TypeList<ops::Sum, ops::Mean, ops::Prod, ops::Max, ops::Min> {
+struct ReduceOps
+    : TypeList<ops::Sum, ops::Mean, ops::Prod, ops::Max, ops::Min, ops::All, ops::Any> {
   static PrecompiledTable precompiled();
 };
 template <MemberOf<ReduceOps> Def>
@@ -224,6 +237,18 @@ auto max(X&& x, const ReduceOptions& options = {}, Location caller = Location::c
 template <TensorLike X>
 auto min(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
   return detail::invoke<ops::Min>(options, {caller}, std::forward<X>(x));
+}
+
+/// Whether every element of a bool tensor is true, which holds for no elements.
+template <TensorLike X>
+auto all(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::All>(options, {caller}, std::forward<X>(x));
+}
+
+/// Whether some element of a bool tensor is true.
+template <TensorLike X>
+auto any(X&& x, const ReduceOptions& options = {}, Location caller = Location::current()) {
+  return detail::invoke<ops::Any>(options, {caller}, std::forward<X>(x));
 }
 
 }  // namespace tfe
