@@ -35,6 +35,7 @@ struct Recurrence {
   static constexpr DTypeSet dtypes = dtypes::inexact;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   struct Attrs {
+    /// Counted from the front.
     int axis = 0;
     bool reverse = false;
   };
