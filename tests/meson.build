@@ -25,6 +25,7 @@ unit_tests = {
   'ops': [
     'ops/custom_op_test.cpp',
     'ops/dropout_test.cpp',
+    'ops/einsum_test.cpp',
     'ops/elementwise_test.cpp',
     'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
@@ -34,7 +35,10 @@ unit_tests = {
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
     'ops/resize_test.cpp',
+    'ops/scan_test.cpp',
+    'ops/segment_test.cpp',
     'ops/shape_ops_test.cpp',
+    'ops/statistics_test.cpp',
     'ops/subscript_test.cpp',
   ],
   'cpu': [

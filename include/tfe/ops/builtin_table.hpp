@@ -5,8 +5,10 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/batch_matmul.hpp"
 #include "tfe/ops/batch_norm.hpp"
 #include "tfe/ops/bias.hpp"
+#include "tfe/ops/bincount.hpp"
 #include "tfe/ops/bitwise.hpp"
 #include "tfe/ops/blocks.hpp"
 #include "tfe/ops/borders.hpp"
@@ -17,6 +19,7 @@
 #include "tfe/ops/crop.hpp"
 #include "tfe/ops/division.hpp"
 #include "tfe/ops/dropout.hpp"
+#include "tfe/ops/einsum.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
 #include "tfe/ops/gather.hpp"
@@ -26,6 +29,7 @@
 #include "tfe/ops/layer_norm.hpp"
 #include "tfe/ops/local_response.hpp"
 #include "tfe/ops/matmul.hpp"
+#include "tfe/ops/norm.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
 #include "tfe/ops/pool.hpp"
@@ -37,9 +41,11 @@
 #include "tfe/ops/resize.hpp"
 #include "tfe/ops/reverse_sequence.hpp"
 #include "tfe/ops/rounding.hpp"
+#include "tfe/ops/scan.hpp"
 #include "tfe/ops/scatter.hpp"
 #include "tfe/ops/scores.hpp"
 #include "tfe/ops/search.hpp"
+#include "tfe/ops/segment.hpp"
 #include "tfe/ops/shape_arithmetic.hpp"
 #include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
@@ -51,6 +57,7 @@
 #include "tfe/ops/strided_slice.hpp"
 #include "tfe/ops/tile.hpp"
 #include "tfe/ops/trigonometric.hpp"
+#include "tfe/ops/unsorted_segment.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
 
 namespace tfe {
@@ -74,8 +81,10 @@ using BuiltinFamilies = TypeList<
     ActivationOps,
     ArgReduceOps,
     ArithmeticOps,
+    BatchMatMulOps,
     BatchNormOps,
     BiasOps,
+    BincountOps,
     BitwiseOps,
     BlockOps,
     BorderOps,
@@ -86,6 +95,7 @@ using BuiltinFamilies = TypeList<
     CropOps,
     DivisionOps,
     DropoutOps,
+    EinsumOps,
     ExponentialOps,
     FillOps,
     GatherOps,
@@ -95,6 +105,7 @@ using BuiltinFamilies = TypeList<
     LayerNormOps,
     LocalResponseOps,
     MatMulOps,
+    NormOps,
     OptimizerOps,
     PartitionOps,
     PoolOps,
@@ -105,9 +116,11 @@ using BuiltinFamilies = TypeList<
     ReshapeOps,
     ResizeOps,
     RoundingOps,
+    ScanOps,
     ScatterOps,
     ScoreOps,
     SearchOps,
+    SegmentOps,
     SequenceOps,
     ShapeArithmeticOps,
     ShapeQueryOps,
@@ -120,6 +133,7 @@ using BuiltinFamilies = TypeList<
     StridedSliceOps,
     TileOps,
     TrigonometricOps,
+    UnsortedSegmentOps,
     VariableOps>;
 // clang-format on
 
