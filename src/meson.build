@@ -8,6 +8,7 @@ kernel_sources = files(
   'division.cpp',
   'exponential.cpp',
   'fill.cpp',
+  'fourier.cpp',
   'matmul.cpp',
   'movement.cpp',
   'pool.cpp',
@@ -23,6 +24,7 @@ kernel_sources = files(
   'softmax.cpp',
   'trigonometric.cpp',
   'update.cpp',
+  'windows.cpp',
 )
 
 # A target of its own, since it sets a macro that must come before any header in a unity build.

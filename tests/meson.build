@@ -23,8 +23,10 @@ unit_tests = {
     'runtime/variable_test.cpp',
   ],
   'ops': [
+    'ops/convolutions_test.cpp',
     'ops/custom_op_test.cpp',
     'ops/elementwise_test.cpp',
+    'ops/fft_test.cpp',
     'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
     'ops/math_functions_test.cpp',

@@ -5,10 +5,14 @@
 #include "tfe/core/hide_macros.inc"
 
 #include "tfe/ops/builtin_table.hpp"
+#include "tfe/ops/conv_transpose.hpp"
+#include "tfe/signal.hpp"
 #include "tfe/tfe.hpp"
 
 #if !defined(TFE_PRECOMPILED)
 #include "tfe/cpu/borders.hpp"
+#include "tfe/cpu/conv3d.hpp"
+#include "tfe/cpu/patches.hpp"
 #include "tfe/cpu/reinterpret.hpp"
 #include "tfe/cpu/reverse_sequence.hpp"
 #include "tfe/cpu/scatter.hpp"

@@ -25,7 +25,13 @@ LAYERS = {
     "autodiff": ["ops"],
     "train": ["autodiff"],
 }
-LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
+LIBRARY_HOMES = {
+    "xsimd/": {"cpu"},
+    "Eigen/": {"cpu"},
+    "unsupported/Eigen/": {"cpu"},
+    "fmt/": {"core"},
+    "tl/": {"core"},
+}
 
 Check = Callable[[], str]
 """Returns what is wrong, or nothing."""

@@ -1,7 +1,8 @@
 #pragma once
 
-// The window kernels work on NHWC images. This runs them on either layout, and in a wider type.
+// The window kernels want channels last. This runs them on either layout, and in a wider type.
 
+#include <cstdint>
 #include <type_traits>
 
 #include "tfe/core/allocate.hpp"
@@ -17,6 +18,13 @@ struct Images {
   View<T> view;
   DataFormat format = DataFormat::NHWC;
 };
+
+/// The permutation of `rank` axes that rotates all but the first by `places` to the left.
+inline Ints rotated_after_batch(int rank, int places) {
+  Ints perm = {0};
+  for (int axis = 0; axis < rank - 1; ++axis) perm.push_back(1 + (axis + places) % (rank - 1));
+  return perm;
+}
 
 template <class T>
 Status permute_into(const Workers& workers, const AnyTensor& from, const Ints& perm,
@@ -36,11 +44,14 @@ Status compute_channels_last(const Workers& workers, const Compute& compute, Ima
                              Rest... rest) {
   const bool permutes = first.format == DataFormat::NCHW;
   const AnyTensor& given = first.view.tensor();
+  const int rank = first.view.rank();
   AnyTensor copy;
   if (permutes) {
-    const Shape& s = given.shape();
-    copy = TFE_TRY(allocate_on_host(given.dtype(), {s[0], s[2], s[3], s[1]}, nullptr));
-    if (std::is_const_v<T>) TFE_TRY(permute_into<T>(workers, given, {0, 2, 3, 1}, copy));
+    const Ints perm = rotated_after_batch(rank, 1);
+    Shape permuted;
+    for (const std::int64_t axis : perm) permuted.push_back(given.shape()[axis]);
+    copy = TFE_TRY(allocate_on_host(given.dtype(), permuted, nullptr));
+    if (std::is_const_v<T>) TFE_TRY(permute_into<T>(workers, given, perm, copy));
   }
   const auto with_rest = [&](auto* data) {
     return compute_channels_last<Wide>(
@@ -48,7 +59,7 @@ Status compute_channels_last(const Workers& workers, const Compute& compute, Ima
   };
   TFE_TRY(compute_in<Wide>(workers, with_rest, permutes ? View<T>(copy) : first.view));
   if (!permutes || std::is_const_v<T>) return {};
-  return permute_into<T>(workers, copy, {0, 3, 1, 2}, given);
+  return permute_into<T>(workers, copy, rotated_after_batch(rank, rank - 2), given);
 }
 
 }  // namespace tfe::detail

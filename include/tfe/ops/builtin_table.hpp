@@ -12,9 +12,12 @@
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/complex.hpp"
 #include "tfe/ops/conv.hpp"
+#include "tfe/ops/conv3d.hpp"
+#include "tfe/ops/depthwise.hpp"
 #include "tfe/ops/division.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
+#include "tfe/ops/fourier.hpp"
 #include "tfe/ops/gather.hpp"
 #include "tfe/ops/gelu.hpp"
 #include "tfe/ops/graph_elementwise.hpp"
@@ -22,7 +25,9 @@
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
+#include "tfe/ops/patches.hpp"
 #include "tfe/ops/pool.hpp"
+#include "tfe/ops/pool3d.hpp"
 #include "tfe/ops/powers.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
@@ -72,10 +77,13 @@ using BuiltinFamilies = TypeList<
     CastOps,
     CompareOps,
     ComplexOps,
+    Conv3DOps,
     ConvOps,
+    DepthwiseOps,
     DivisionOps,
     ExponentialOps,
     FillOps,
+    FourierOps,
     GatherOps,
     GeluOps,
     GraphElementwiseOps,
@@ -83,6 +91,8 @@ using BuiltinFamilies = TypeList<
     MatMulOps,
     OptimizerOps,
     PartitionOps,
+    PatchOps,
+    Pool3DOps,
     PoolOps,
     PowerOps,
     RectifierOps,

@@ -118,22 +118,36 @@ Result<Tensor> Conv2DBackpropInput::gradient(const Attrs& attrs, Backward<Tensor
 
 namespace detail {
 
+/// Adds the groups that follow from the last two axes of `filter`.
+inline Result<ConvGeometry> with_groups(const WindowGeometry& window, const Shape& input,
+                                        const Shape& filter) {
+  const std::int64_t inputs = filter[filter.rank() - 2];
+  const std::int64_t outputs = filter[filter.rank() - 1];
+  if (window.channels < 0 || inputs < 0) return ConvGeometry{window, outputs, 1};
+  const std::int64_t groups = inputs == 0 ? 0 : window.channels / inputs;
+  if (groups == 0 || window.channels % inputs != 0 || (outputs > 0 && outputs % groups != 0)) {
+    return invalid_argument(
+        "the filter's input channels must divide the images' channels, into a number of groups "
+        "that divides its output channels; got images {} and filter {}",
+        input, filter);
+  }
+  return ConvGeometry{window, outputs, groups};
+}
+
 inline Result<ConvGeometry> conv_geometry(const ops::Conv2D::Attrs& attrs, const Shape& input,
                                           const Shape& filter_shape) {
   const Shape filter = TFE_TRY(with_rank(filter_shape, 4, "the filter"));
   const WindowGeometry window = TFE_TRY(window_geometry(
       {attrs.strides, attrs.dilations, attrs.padding, attrs.explicit_paddings, attrs.data_format},
       input, {filter[0], filter[1]}));
-  if (window.channels < 0 || filter[2] < 0) return ConvGeometry{window, filter[3], 1};
-  const std::int64_t groups = filter[2] == 0 ? 0 : window.channels / filter[2];
-  if (groups == 0 || window.channels % filter[2] != 0 ||
-      (filter[3] > 0 && filter[3] % groups != 0)) {
-    return invalid_argument(
-        "the filter's input channels must divide the images' channels, into a number of groups "
-        "that divides its output channels; got images {} and filter {}",
-        input, filter);
-  }
-  return ConvGeometry{window, filter[3], groups};
+  return with_groups(window, input, filter);
+}
+
+inline ops::Conv2D::Attrs conv_attrs(const Conv2DOptions& options) {
+  const DataFormat format = options.data_format;
+  return {per_axis(options.strides, format), options.padding,
+          per_axis(options.explicit_paddings, options.padding, format), format,
+          per_axis(options.dilations, format)};
 }
 
 struct ConvOps : TypeList<ops::Conv2D, ops::Conv2DBackpropInput, ops::Conv2DBackpropFilter> {
@@ -155,12 +169,8 @@ inline Result<Shape> ops::Conv2D::shape(const Attrs& attrs, const Shape& input,
 template <TensorLike X, TensorLike Filter>
 auto conv2d(X&& images, Filter&& filter, const Conv2DOptions& options = {},
             Location caller = Location::current()) {
-  const DataFormat format = options.data_format;
-  return detail::invoke<ops::Conv2D>(
-      {detail::per_axis(options.strides, format), options.padding,
-       detail::per_axis(options.explicit_paddings, options.padding, format), format,
-       detail::per_axis(options.dilations, format)},
-      {caller}, std::forward<X>(images), std::forward<Filter>(filter));
+  return detail::invoke<ops::Conv2D>(detail::conv_attrs(options), {caller}, std::forward<X>(images),
+                                     std::forward<Filter>(filter));
 }
 
 }  // namespace tfe

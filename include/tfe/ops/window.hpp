@@ -23,4 +23,10 @@ struct ConvGeometry {
   std::int64_t out_channels, groups;
 };
 
+/// A convolution of NDHWC volumes: a 2-D one of their planes for each tap along the depth.
+struct VolumeConvGeometry {
+  WindowAxis depth;
+  ConvGeometry plane;
+};
+
 }  // namespace tfe::detail

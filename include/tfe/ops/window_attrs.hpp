@@ -18,8 +18,8 @@ enum class Padding : std::uint8_t {
   Explicit,  ///< As the op's explicit paddings say.
 };
 
-/// The order of an image batch's axes: batch, height, width, channels.
-enum class DataFormat : std::uint8_t { NHWC, NCHW };
+/// The order of an image batch's axes: batch, height, width, channels. Volumes have a depth too.
+enum class DataFormat : std::uint8_t { NHWC = 0, NCHW = 1, NDHWC = NHWC, NCDHW = NCHW };
 
 /// A size along both image axes: `{2, 3}`, or one number for both.
 struct HeightWidth {

@@ -85,25 +85,87 @@ Status multiply_groups(const Multiplier<T>& multiplier, MatrixProduct<T> first, 
   });
 }
 
+/// The products of a convolution that is not empty, over images that lie as `slide` says.
+template <class T>
+struct ConvProducts {
+  ConvProducts(const Workers& workers, const ConvGeometry& geometry, InstructionSet set)
+      : conv(geometry), sizes(conv), slide(forward_slide(conv, sizes)), multiplier(workers, set) {}
+
+  Status forward(const T* input, const T* filter, T* output) const {
+    return for_each_region(slide, [&](const ConvRegion& region) {
+      return multiply_groups(multiplier,
+                             {.a = input + region.source,
+                              .b = filter + region.filter,
+                              .c = output + region.target,
+                              .rows = region.pixels,
+                              .depth = region.taps,
+                              .columns = sizes.group_outputs,
+                              .b_column_stride = 1,
+                              .accumulate = accumulate},
+                             conv.groups,
+                             {sizes.group_inputs, sizes.group_outputs, sizes.group_outputs});
+    });
+  }
+
+  Status backprop_input(const T* filter, const T* d_output, T* d_input) const {
+    const auto multiply = [&](const ConvRegion& region) {
+      return multiply_groups(multiplier,
+                             {.a = d_output + region.source,
+                              .b = filter + region.filter,
+                              .c = d_input + region.target,
+                              .rows = region.pixels,
+                              .depth = region.taps,
+                              .columns = sizes.group_inputs,
+                              .b_column_stride = conv.out_channels,
+                              .accumulate = accumulate},
+                             conv.groups,
+                             {sizes.group_outputs, sizes.group_outputs, sizes.group_inputs});
+    };
+    SlidingFilter back = slide;
+    std::swap(back.source, back.target);
+    back.channels = {sizes.group_outputs, {1, 1}};
+    const auto& [batch, rows, columns, channels] = conv.window;
+    for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
+      back.rows = transposed_axis(rows, y);
+      for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
+        back.columns = transposed_axis(columns, x);
+        TFE_TRY(for_each_region(back, multiply));
+      }
+    }
+    return {};
+  }
+
+  /// Always adds to `d_filter`, since regions share taps.
+  Status backprop_filter(const T* input, const T* d_output, T* d_filter) const {
+    return for_each_region(slide, [&](const ConvRegion& region) {
+      return multiply_groups(multiplier,
+                             {.a = input + region.source,
+                              .b = d_output + region.target,
+                              .c = d_filter + region.filter,
+                              .rows = region.taps,
+                              .depth = region.pixels,
+                              .columns = sizes.group_outputs,
+                              .b_column_stride = 1,
+                              .accumulate = true},
+                             conv.groups,
+                             {sizes.group_inputs, sizes.group_outputs, sizes.group_outputs});
+    });
+  }
+
+  ConvGeometry conv;
+  ConvSizes sizes;
+  SlidingFilter slide;
+  Multiplier<T> multiplier;
+  bool accumulate = false;  ///< Adds to the result instead of overwriting it.
+};
+
 /// Convolves NHWC images with `filter`.
 template <class T>
 Status conv2d(const Workers& workers, const ConvGeometry& conv, const T* input, const T* filter,
               T* output, InstructionSet set = best_instruction_set()) {
   const ConvSizes sizes(conv);
   if (sizes.empty()) return fill_with_zeros(workers, output, sizes.output);
-  const Multiplier<T> multiplier(workers, set);
-  return for_each_region(forward_slide(conv, sizes), [&](const ConvRegion& region) {
-    return multiply_groups(multiplier,
-                           {.a = input + region.source,
-                            .b = filter + region.filter,
-                            .c = output + region.target,
-                            .rows = region.pixels,
-                            .depth = region.taps,
-                            .columns = sizes.group_outputs,
-                            .b_column_stride = 1},
-                           conv.groups,
-                           {sizes.group_inputs, sizes.group_outputs, sizes.group_outputs});
-  });
+  return ConvProducts<T>(workers, conv, set).forward(input, filter, output);
 }
 
 /// The gradient of `conv2d` with respect to its input.
@@ -113,31 +175,7 @@ Status conv2d_backprop_input(const Workers& workers, const ConvGeometry& conv, c
                              InstructionSet set = best_instruction_set()) {
   const ConvSizes sizes(conv);
   if (sizes.empty()) return fill_with_zeros(workers, d_input, sizes.input);
-  const Multiplier<T> multiplier(workers, set);
-  const auto multiply = [&](const ConvRegion& region) {
-    return multiply_groups(multiplier,
-                           {.a = d_output + region.source,
-                            .b = filter + region.filter,
-                            .c = d_input + region.target,
-                            .rows = region.pixels,
-                            .depth = region.taps,
-                            .columns = sizes.group_inputs,
-                            .b_column_stride = conv.out_channels},
-                           conv.groups,
-                           {sizes.group_outputs, sizes.group_outputs, sizes.group_inputs});
-  };
-  SlidingFilter slide = forward_slide(conv, sizes);
-  std::swap(slide.source, slide.target);
-  slide.channels = {sizes.group_outputs, {1, 1}};
-  const auto& [batch, rows, columns, channels] = conv.window;
-  for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
-    slide.rows = transposed_axis(rows, y);
-    for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
-      slide.columns = transposed_axis(columns, x);
-      TFE_TRY(for_each_region(slide, multiply));
-    }
-  }
-  return {};
+  return ConvProducts<T>(workers, conv, set).backprop_input(filter, d_output, d_input);
 }
 
 /// The gradient of `conv2d` with respect to its filter.
@@ -148,20 +186,7 @@ Status conv2d_backprop_filter(const Workers& workers, const ConvGeometry& conv, 
   const ConvSizes sizes(conv);
   TFE_TRY(fill_with_zeros(workers, d_filter, sizes.filter));
   if (sizes.empty()) return {};
-  const Multiplier<T> multiplier(workers, set);
-  return for_each_region(forward_slide(conv, sizes), [&](const ConvRegion& region) {
-    return multiply_groups(multiplier,
-                           {.a = input + region.source,
-                            .b = d_output + region.target,
-                            .c = d_filter + region.filter,
-                            .rows = region.taps,
-                            .depth = region.pixels,
-                            .columns = sizes.group_outputs,
-                            .b_column_stride = 1,
-                            .accumulate = true},
-                           conv.groups,
-                           {sizes.group_inputs, sizes.group_outputs, sizes.group_outputs});
-  });
+  return ConvProducts<T>(workers, conv, set).backprop_filter(input, d_output, d_filter);
 }
 
 }  // namespace tfe::detail
