@@ -64,6 +64,10 @@ inline Result<ops::Conv2DBackpropInput::Attrs> transposed_attrs(
     result[axes.rows] = TFE_TRY(transposed_size(conv, images, axes.rows, filter[0]));
     result[axes.columns] = TFE_TRY(transposed_size(conv, images, axes.columns, filter[1]));
   }
+  TFE_TRY(check_requested(result));
+  if (const Shape back = TFE_TRY(ops::Conv2D::shape(conv, result, filter)); back != images) {
+    return invalid_argument("a convolution takes images {} to {}, not to {}", result, back, images);
+  }
   return ops::Conv2DBackpropInput::Attrs{conv, result};
 }
 
