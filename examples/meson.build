@@ -1,6 +1,6 @@
-# Each NAME.cpp is a header-only program, and a test that passes by exiting with 0.
+# Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
-  'custom_ops',
+  'custom_ops/main',
   'quick_start',
   'runtime',
   'tensors',
@@ -12,7 +12,7 @@ if 'examples' in suites
   foreach name : examples
     # Unoptimised, as in a user's debug build; the demo covers the optimised one.
     program = executable(
-      name,
+      name.underscorify(),
       name + '.cpp',
       dependencies: tfe_dep,
       override_options: ['optimization=0'],

@@ -24,7 +24,8 @@ LAYERS = {
     "cpu": ["ops"],
     "autodiff": ["ops"],
     "train": ["autodiff"],
-    "testing": ["autodiff"],
+    "io": ["runtime"],
+    "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {
     "xsimd/": {"cpu"},
@@ -101,8 +102,12 @@ def check_snippets_come_from_examples() -> str:
 
 
 def check_refused(compiler: Compiler, source: str, flags: list[str], message: str) -> str:
-    first_error = re.search(r"error: .*", compiler.parse(source, *flags))
+    """The first error must match, or else be a call that the concept in `message` refused."""
+    complaints = compiler.parse(source, *flags)
+    first_error = re.search(r"error: .*", complaints)
     if first_error and re.search(message, first_error[0]):
+        return ""
+    if first_error and "no matching function" in first_error[0] and f"{message}<" in complaints:
         return ""
     return f"expected '{message}' first, got {first_error[0] if first_error else 'success'}"
 
@@ -120,7 +125,7 @@ def check_standards_do_not_mix(compiler: Compiler) -> str:
     return "" if len(symbols) == 2 else f"both standards give {symbols}"
 
 
-def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]]:
+def checks(compiler: Compiler, scratch: Path, every_header: bool) -> Iterator[tuple[str, Check]]:
     yield "includes point one way", check_layers
     yield "public_headers.hpp lists every public header", check_public_headers_are_listed
     yield "the manual's snippets come from examples", check_snippets_come_from_examples
@@ -131,11 +136,19 @@ def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]
         source = "#include <tfe/cpu/simd.hpp>"
         yield flag, partial(check_refused, compiler, source, [flag], "add -fno-fast-math")
 
-    misuse = (HERE / "misuse.cpp").read_text()
-    yield "the twins of each misuse", partial(compiler.parse, misuse, "-DTFE_PRECOMPILED")
-    for number, message in re.findall(r'MISUSE\(\s*(\d+),\s*"(.*?)"', misuse):
-        flags = ["-DTFE_PRECOMPILED", f"-DWRONG={number}"]
-        yield f"misuse {number}", partial(check_refused, compiler, misuse, flags, message)
+    # Each misuse is a compilation of its own, so they share one precompiled header.
+    header = scratch / "precompiled.hpp"
+    header.write_text("#include <tfe/custom_op.hpp>")
+    shared = ["-DTFE_PRECOMPILED", f"-I{HERE}"]
+    precompile = partial(compiler.run, *shared, "-xc++-header", str(header), f"-o{header}.gch")
+    yield "custom_op.hpp precompiles", precompile
+    shared = [*shared, "-include", str(header)]
+    for path in sorted(HERE.glob("misused_*.cpp")):
+        source = path.read_text()
+        yield f"the twins in {path.name}", partial(compiler.parse, source, *shared)
+        for number, message in re.findall(r'MISUSE\(\s*(\d+),\s*"(.*?)"', source):
+            flags = [*shared, f"-DWRONG={number}"]
+            yield f"{path.name} {number}", partial(check_refused, compiler, source, flags, message)
 
 
 def main() -> int:
@@ -145,10 +158,11 @@ def main() -> int:
     arguments = parser.parse_args()
 
     passed = failed = 0
-    for name, check in checks(Compiler(arguments.build), arguments.every_header):
-        if fault := check():
-            print(f"FAILED {name}: {fault}")
-        passed, failed = passed + (not fault), failed + bool(fault)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, check in checks(Compiler(arguments.build), Path(scratch), arguments.every_header):
+            if fault := check():
+                print(f"FAILED {name}: {fault}")
+            passed, failed = passed + (not fault), failed + bool(fault)
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
 

@@ -9,12 +9,14 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <utility>
 
 #include "tfe/runtime/print.hpp"
 #include "tfe/testing/compare.hpp"
+#include "tfe/testing/golden.hpp"
 
 namespace tfe {
 namespace detail {
@@ -74,6 +76,13 @@ inline auto AllClose(const Expected& expected, const Tolerance& tolerance = {}) 
 inline auto AllEqual(const Expected& expected) {
   return detail::TensorMatcher("equals what is expected",
                                [=](const Actual& actual) { return check_equal(actual, expected); });
+}
+
+/// `check_golden`.
+inline auto MatchesGolden(const std::filesystem::path& path, const GoldenOptions& options = {}) {
+  return detail::TensorMatcher("matches " + path.string(), [=](const Actual& actual) {
+    return check_golden(actual, path, options);
+  });
 }
 
 /// `check_shape`.
