@@ -9,6 +9,7 @@ kernel_sources = files(
   'division.cpp',
   'exponential.cpp',
   'fill.cpp',
+  'fourier.cpp',
   'images.cpp',
   'layers.cpp',
   'matmul.cpp',
@@ -29,6 +30,7 @@ kernel_sources = files(
   'statistics.cpp',
   'trigonometric.cpp',
   'update.cpp',
+  'windows.cpp',
 )
 
 # A target of its own, since it sets a macro that must come before any header in a unity build.

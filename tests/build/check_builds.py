@@ -27,7 +27,13 @@ LAYERS = {
     "io": ["runtime"],
     "testing": ["autodiff", "io"],
 }
-LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
+LIBRARY_HOMES = {
+    "xsimd/": {"cpu"},
+    "Eigen/": {"cpu"},
+    "unsupported/Eigen/": {"cpu"},
+    "fmt/": {"core"},
+    "tl/": {"core"},
+}
 
 Check = Callable[[], str]
 """Returns what is wrong, or nothing."""

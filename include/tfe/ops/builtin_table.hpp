@@ -16,12 +16,15 @@
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/complex.hpp"
 #include "tfe/ops/conv.hpp"
+#include "tfe/ops/conv3d.hpp"
 #include "tfe/ops/crop.hpp"
+#include "tfe/ops/depthwise.hpp"
 #include "tfe/ops/division.hpp"
 #include "tfe/ops/dropout.hpp"
 #include "tfe/ops/einsum.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
+#include "tfe/ops/fourier.hpp"
 #include "tfe/ops/gather.hpp"
 #include "tfe/ops/gelu.hpp"
 #include "tfe/ops/graph_elementwise.hpp"
@@ -32,7 +35,9 @@
 #include "tfe/ops/norm.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
+#include "tfe/ops/patches.hpp"
 #include "tfe/ops/pool.hpp"
+#include "tfe/ops/pool3d.hpp"
 #include "tfe/ops/powers.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
@@ -91,13 +96,16 @@ using BuiltinFamilies = TypeList<
     CastOps,
     CompareOps,
     ComplexOps,
+    Conv3DOps,
     ConvOps,
     CropOps,
+    DepthwiseOps,
     DivisionOps,
     DropoutOps,
     EinsumOps,
     ExponentialOps,
     FillOps,
+    FourierOps,
     GatherOps,
     GeluOps,
     GraphElementwiseOps,
@@ -108,6 +116,8 @@ using BuiltinFamilies = TypeList<
     NormOps,
     OptimizerOps,
     PartitionOps,
+    PatchOps,
+    Pool3DOps,
     PoolOps,
     PowerOps,
     RectifierOps,
