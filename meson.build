@@ -42,8 +42,26 @@ endif
 tfe_dep = declare_dependency(include_directories: 'include', dependencies: libraries)
 subdir('src')
 
+# For tfe/io.hpp, beside either of the other two. It is not found if one of its libraries is missing.
+io_option = get_option('io')
+io_libraries = [
+  dependency('zlib', required: io_option, include_type: 'system'),
+  dependency('nlohmann_json', version: '>=3.11', required: io_option, include_type: 'system'),
+]
+# DLPack has no pkg-config file.
+if not cpp.has_header('dlpack/dlpack.h')
+  io_libraries += dependency('dlpack', required: io_option, include_type: 'system')
+endif
+tfe_io_dep = declare_dependency(dependencies: [tfe_dep, io_libraries])
+foreach library : io_libraries
+  if not library.found()
+    tfe_io_dep = dependency('', required: false)
+  endif
+endforeach
+
 meson.override_dependency('tfe', tfe_dep)
 meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
+meson.override_dependency('tfe-io', tfe_io_dep)
 
 if meson.is_subproject()
   subdir_done()

@@ -21,4 +21,14 @@ if 'examples' in suites
   endforeach
 endif
 
+if 'examples' in suites and tfe_io_dep.found()
+  program = executable(
+    'files',
+    'files.cpp',
+    dependencies: tfe_io_dep,
+    override_options: ['optimization=0'],
+  )
+  test('files', program, suite: 'examples')
+endif
+
 subdir('fashion_mnist')

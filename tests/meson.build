@@ -99,6 +99,10 @@ foreach folder, sources : unit_tests
   endif
 endforeach
 
+if 'io' in suites and tfe_io_dep.found()
+  subdir('io')
+endif
+
 if 'api' in suites
   foreach name : api_programs
     program = executable('api_' + name, 'api' / name + '.cpp', dependencies: tfe_precompiled_dep)
@@ -137,12 +141,12 @@ if 'conformance' in suites
   )
 endif
 
-if 'build' in suites
+if 'build' in suites and tfe_io_dep.found()
   frugal = executable(
     'frugal',
     'build/macros_first.cpp',
     'build/macros_last.cpp',
-    dependencies: tfe_dep,
+    dependencies: tfe_io_dep,
     override_options: quick_to_build + ['cpp_eh=none', 'cpp_rtti=false', 'unity=off'],
   )
   test('frugal', frugal, suite: 'build', kwargs: test_settings)

@@ -72,7 +72,19 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev nlohmann-json3-dev "$@"
+  install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev nlohmann-json3-dev \
+    libdlpack-dev python3-venv "$@"
+}
+
+# make_venv DIR REQUIREMENTS...: makes a Python environment with those files' packages, unless DIR
+# has them already.
+make_venv() {
+  local venv=$1 stamp=$1/requirements.txt
+  shift
+  cat "$@" | cmp -s - "$stamp" && return
+  python3 -m venv --clear "$venv" &&
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "${@/#/--requirement=}" &&
+    cat "$@" >"$stamp"
 }
 
 # configure DIR [MESON_OPTION...]: sets DIR up with exactly these options, silently unless it fails.

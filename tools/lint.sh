@@ -6,19 +6,16 @@
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck python3-venv git
+install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck git
 lint_dir=$(realpath -m "$build_dir-lint")
 cd "$root"
-configure "$lint_dir" -Ddemo=enabled -Dbenchmarks=true
+configure "$lint_dir" -Ddemo=enabled -Dio=enabled -Dbenchmarks=true
 # Brings the list of compile commands up to date.
 build "$lint_dir" build.ninja >/dev/null
 
 venv=$lint_dir/venv
-if ! cmp -s tools/requirements.txt "$venv/requirements.txt"; then
-  python3 -m venv "$venv"
-  "$venv/bin/pip" install --quiet --requirement tools/requirements.txt
-  cp tools/requirements.txt "$venv"
-fi
+# mypy reads the types of the packages that the tests import.
+make_venv "$venv" tools/requirements.txt tests/io/requirements.txt
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 mapfile -t cpp_files < <(sources '*.cpp' '*.hpp')

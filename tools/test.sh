@@ -9,7 +9,13 @@ source "$(dirname "$0")/common.sh"
 
 # shellcheck disable=SC2119 # The tests need no further packages.
 install_test_packages
-if ! { configure "$build_dir" -Ddemo=enabled "$@" && build "$build_dir"; }; then
+python=$(realpath -m "$build_dir")/venv/bin/python
+if ! make_venv "$build_dir/venv" "$root/tests/io/requirements.txt"; then
+  note "NumPy and safetensors could not be installed; trying the system's Python for their test."
+  python=python3
+fi
+options=(-Ddemo=enabled -Dio=enabled "-Dtest_python=$python")
+if ! { configure "$build_dir" "${options[@]}" "$@" && build "$build_dir"; }; then
   note "The build failed, which counts as one failure."
   echo "0 passed, 1 failed"
   exit 1

@@ -27,6 +27,7 @@ LAYERS = {
     "io": ["runtime"],
 }
 LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
+LIBRARY_HOMES |= {"dlpack/": {"io"}, "nlohmann/": {"io"}, "zlib.h": {"io"}}
 
 Check = Callable[[], str]
 """Returns what is wrong, or nothing."""

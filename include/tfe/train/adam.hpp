@@ -24,6 +24,7 @@ namespace detail {
 
 struct AdamRule {
   static constexpr std::string_view name = "Adam";
+  static constexpr std::string_view slot_names[] = {"first_moment", "second_moment"};
   using Options = AdamOptions;
 
   static Status check(const Options& options) {

@@ -19,7 +19,7 @@ inline Status check_setting(std::string_view what, double value, bool below_one)
                           below_one ? "below 1" : "finite", value);
 }
 
-/// What the optimisers share. `Rule` has a `name`, `Options`, `check(options)`,
+/// What the optimisers share. `Rule` has a `name`, `Options`, `check(options)`, `slot_names`,
 /// `slots_per_variable(options)` and `update(options, step, site, variable, slots, gradient)`.
 template <class Rule, class T, class Device>
 class Optimizer {
@@ -50,11 +50,7 @@ class Optimizer {
     if (!gradients) return Failure(gradients.error());
     TFE_TRY(attributed(check(*gradients), Rule::name, caller));
     const Uninterruptible whole_step;
-    const std::size_t per_variable = Rule::slots_per_variable(options_);
-    while (slots_.size() < per_variable * variables_.size()) {
-      const Variable<T, Device>& like = variables_[slots_.size() / per_variable];
-      slots_.push_back(TFE_TRY(tfe::variable(tfe::zeros_like(like, caller), caller)));
-    }
+    const std::size_t per_variable = TFE_TRY(make_slots(caller));
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       TFE_TRY(Rule::update(options_, steps_ + 1, {caller}, variables_[i],
                            slots_.data() + i * per_variable, (*gradients)[i]));
@@ -72,7 +68,32 @@ class Optimizer {
         caller);
   }
 
+  /// Calls `visit(name, part)` with each number and variable that changes as it trains, which is
+  /// how a `Checkpoint` finds them. Moments are named by their variable's position.
+  template <class Visit>
+  Status visit_state(Visit visit, Location caller = Location::current()) {
+    const Uninterruptible all_slots;
+    const std::size_t per_variable = TFE_TRY(make_slots(caller));
+    visit("steps", steps_);
+    visit("learning_rate", options_.learning_rate);
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      visit(fmt::format("{}/{}", Rule::slot_names[slot % per_variable], slot / per_variable),
+            slots_[slot]);
+    }
+    return {};
+  }
+
  private:
+  /// Makes any moments that don't exist yet, and returns how many each variable has.
+  Result<std::size_t> make_slots(Location caller) {
+    const std::size_t per_variable = Rule::slots_per_variable(options_);
+    while (slots_.size() < per_variable * variables_.size()) {
+      const Variable<T, Device>& like = variables_[slots_.size() / per_variable];
+      slots_.push_back(TFE_TRY(tfe::variable(tfe::zeros_like(like, caller), caller)));
+    }
+    return per_variable;
+  }
+
   Status check(const Gradients& gradients) const {
     TFE_TRY(check_setting("learning_rate", options_.learning_rate, false));
     TFE_TRY(Rule::check(options_));
@@ -98,7 +119,7 @@ class Optimizer {
   }
 
   std::vector<Variable<T, Device>> variables_;
-  /// Each variable's moments, made on the first step.
+  /// Each variable's moments, made when they are first needed.
   std::vector<Variable<T, Device>> slots_;
   Options options_;
   std::int64_t steps_ = 0;

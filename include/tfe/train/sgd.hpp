@@ -22,6 +22,7 @@ namespace detail {
 
 struct SgdRule {
   static constexpr std::string_view name = "Sgd";
+  static constexpr std::string_view slot_names[] = {"velocity"};
   using Options = SgdOptions;
 
   static Status check(const Options& options) {
