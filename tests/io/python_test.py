@@ -111,7 +111,8 @@ class Exchange(unittest.TestCase):
             self.assert_same(np.load(self.folder / "x.npy"), array)
 
     def test_npz_from_numpy(self) -> None:
-        arrays = samples() | {"turned": sample(">f8", (30, 400)).T, "long": np.zeros(1 << 20)}
+        arrays = samples()
+        arrays.update(turned=sample(">f8", (30, 400)).T, long=np.zeros(1 << 20))
         for save in (np.savez, np.savez_compressed):
             save(self.folder / "x.npz", **arrays, words=np.array(["cat", "dog"]))
             tfe.load(self.folder / "x.npz")

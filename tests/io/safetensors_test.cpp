@@ -25,7 +25,8 @@ bool is_mapped(const tfe::Result<tfe::AnyTensor>& tensor) {
 TEST_CASE("safetensors keeps every dtype, any name and the metadata") {
   const Folder folder;
   const bool map = GENERATE(true, false);
-  const tfe::Metadata metadata = {{"", "007"}, {"dtype", "{\"a\": 1}"}, {"zero\0é"s, "\\\n"}};
+  const tfe::SafetensorsMetadata metadata = {
+      {"", "007"}, {"dtype", "{\"a\": 1}"}, {"zero\0é"s, "\\\n"}};
   for (const auto& tensors : {samples(DType::Complex128), awkward_names(), tfe::NamedTensors()}) {
     tfe::unwrap(tfe::save_safetensors(folder / "a", tensors, metadata));
     const auto loaded = tfe::unwrap(tfe::load_safetensors(folder / "a", {.map = map}));

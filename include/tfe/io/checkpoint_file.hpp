@@ -24,7 +24,7 @@ inline std::string checksum_text(const AnyTensor& value) {
 
 inline Status write_checkpoint_file(const std::filesystem::path& path,
                                     std::vector<HostEntry> entries) {
-  Metadata metadata;
+  SafetensorsMetadata metadata;
   metadata.emplace(checkpoint_version_key, checkpoint_version);
   for (const auto& [name, value] : entries) metadata[checksum_key(name)] = checksum_text(value);
   return write_safetensors_file(path, std::move(entries), metadata);
@@ -32,7 +32,7 @@ inline Status write_checkpoint_file(const std::filesystem::path& path,
 
 inline Result<SafetensorsFile> open_checkpoint_file(const std::filesystem::path& path) {
   SafetensorsFile file = TFE_TRY(SafetensorsFile::open(path));
-  const Metadata& metadata = file.header().metadata;
+  const SafetensorsMetadata& metadata = file.header().metadata;
   const auto version = metadata.find(std::string(checkpoint_version_key));
   if (version == metadata.end()) {
     return invalid_argument(

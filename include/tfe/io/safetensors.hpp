@@ -10,7 +10,7 @@ namespace tfe {
 /// What a safetensors file holds.
 struct Safetensors {
   NamedTensors tensors;
-  Metadata metadata;
+  SafetensorsMetadata metadata;
 };
 
 struct LoadSafetensorsOptions {
@@ -43,7 +43,7 @@ inline Result<Safetensors> read_safetensors_file(const FileCall& call,
 /// Writes named tensors and metadata as a safetensors file, atomically. Names and metadata are any
 /// UTF-8 text, but no tensor may be named "__metadata__", and the format has no complex128.
 inline Status save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
-                               const Metadata& metadata = {},
+                               const SafetensorsMetadata& metadata = {},
                                Location caller = Location::current()) {
   const detail::FileCall call{"save_safetensors", path, caller};
   return call(detail::write_safetensors_file(path, TFE_TRY(detail::entries_to_save(tensors, call)),

@@ -118,7 +118,7 @@ class SafetensorsFile {
 
 /// The header for `entries` in that order, padded so that the data starts aligned.
 inline Result<std::string> safetensors_header_for(const std::vector<HostEntry>& entries,
-                                                  const Metadata& metadata) {
+                                                  const SafetensorsMetadata& metadata) {
   const auto append = [](std::string& members, const std::string& key, const std::string& value) {
     members += fmt::format("{}{}:{}", members.empty() ? "" : ",", json_string(key), value);
   };
@@ -155,7 +155,8 @@ inline Result<std::string> safetensors_header_for(const std::vector<HostEntry>& 
 }
 
 inline Status write_safetensors_file(const std::filesystem::path& path,
-                                     std::vector<HostEntry> entries, const Metadata& metadata) {
+                                     std::vector<HostEntry> entries,
+                                     const SafetensorsMetadata& metadata) {
   // The format allows no padding, but with the widest elements first every tensor is aligned.
   std::sort(entries.begin(), entries.end(), [](const HostEntry& a, const HostEntry& b) {
     const std::size_t a_size = size_of(a.value.dtype());

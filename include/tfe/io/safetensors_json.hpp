@@ -18,7 +18,7 @@
 namespace tfe {
 
 /// The text that a safetensors file carries beside its tensors.
-using Metadata = std::map<std::string, std::string>;
+using SafetensorsMetadata = std::map<std::string, std::string>;
 
 namespace detail {
 
@@ -33,7 +33,7 @@ struct SafetensorsEntry {
 
 struct SafetensorsHeader {
   std::map<std::string, SafetensorsEntry, std::less<>> entries;
-  Metadata metadata;
+  SafetensorsMetadata metadata;
 };
 
 /// Builds a header from the events of nlohmann's parser, which then neither throws nor recurses,
