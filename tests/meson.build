@@ -24,13 +24,16 @@ unit_tests = {
   ],
   'ops': [
     'ops/custom_op_test.cpp',
+    'ops/dropout_test.cpp',
     'ops/elementwise_test.cpp',
     'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
     'ops/math_functions_test.cpp',
     'ops/movement_test.cpp',
+    'ops/normalization_test.cpp',
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
+    'ops/resize_test.cpp',
     'ops/shape_ops_test.cpp',
     'ops/subscript_test.cpp',
   ],
@@ -46,6 +49,12 @@ unit_tests = {
     'autodiff/recompute_test.cpp',
     'autodiff/tape_test.cpp',
     'autodiff/transforms_test.cpp',
+  ],
+  'testing': [
+    'testing/check_gradients_test.cpp',
+    'testing/check_op_test.cpp',
+    'testing/golden_test.cpp',
+    'testing/matchers_test.cpp',
   ],
   'train': [
     'train/optimizer_test.cpp',
@@ -108,6 +117,16 @@ if 'api' in suites
     program = executable('api_' + name, 'api' / name + '.cpp', dependencies: tfe_precompiled_dep)
     test(name, program, suite: 'api', kwargs: test_settings)
   endforeach
+endif
+
+if 'examples' in suites
+  program = executable(
+    'testing_example',
+    '../examples/testing.cpp',
+    dependencies: test_dep,
+    override_options: quick_to_build,
+  )
+  test('testing', program, workdir: meson.project_source_root(), suite: 'examples')
 endif
 
 if 'examples' in suites and have_demo

@@ -25,6 +25,7 @@ LAYERS = {
     "autodiff": ["ops"],
     "train": ["autodiff"],
     "io": ["runtime"],
+    "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
 LIBRARY_HOMES |= {"dlpack/": {"io"}, "nlohmann/": {"io"}, "zlib.h": {"io"}}
@@ -41,7 +42,7 @@ class Compiler:
         entry = next(entry for entry in commands if entry["file"].endswith("macros_first.cpp"))
         words = shlex.split(entry["command"])
         first_flag = next(i for i, word in enumerate(words) if word.startswith("-"))
-        flags = [word for word in words if word.startswith(("-I", "-isystem", "-std="))]
+        flags = [word for word in words if word.startswith(("-I", "-isystem", "-std=", "--std="))]
         self.command = [*words[:first_flag], *flags]
         self.build = build
 
@@ -78,7 +79,8 @@ def check_layers() -> str:
 
 def check_public_headers_are_listed() -> str:
     listed = (HERE / "public_headers.hpp").read_text()
-    return " ".join(h.name for h in HEADERS.glob("*.hpp") if f"<tfe/{h.name}>" not in listed)
+    headers = {header.name for header in HEADERS.glob("*.hpp")} - {"testing.hpp"}  # Catch2 throws.
+    return " ".join(name for name in headers if f"<tfe/{name}>" not in listed)
 
 
 def check_snippets_come_from_examples() -> str:
@@ -95,8 +97,12 @@ def check_snippets_come_from_examples() -> str:
 
 
 def check_refused(compiler: Compiler, source: str, flags: list[str], message: str) -> str:
-    first_error = re.search(r"error.*", compiler.parse(source, *flags))
+    """The first error must match, or else be a call that the concept in `message` refused."""
+    complaints = compiler.parse(source, *flags)
+    first_error = re.search(r"error: .*", complaints)
     if first_error and re.search(message, first_error[0]):
+        return ""
+    if first_error and "no matching function" in first_error[0] and f"{message}<" in complaints:
         return ""
     return f"expected '{message}' first, got {first_error[0] if first_error else 'success'}"
 
@@ -114,7 +120,7 @@ def check_standards_do_not_mix(compiler: Compiler) -> str:
     return "" if len(symbols) == 2 else f"both standards give {symbols}"
 
 
-def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]]:
+def checks(compiler: Compiler, scratch: Path, every_header: bool) -> Iterator[tuple[str, Check]]:
     yield "includes point one way", check_layers
     yield "public_headers.hpp lists every public header", check_public_headers_are_listed
     yield "the manual's snippets come from examples", check_snippets_come_from_examples
@@ -125,11 +131,19 @@ def checks(compiler: Compiler, every_header: bool) -> Iterator[tuple[str, Check]
         source = "#include <tfe/cpu/simd.hpp>"
         yield flag, partial(check_refused, compiler, source, [flag], "add -fno-fast-math")
 
-    misuse = (HERE / "misuse.cpp").read_text()
-    yield "the twins of each misuse", partial(compiler.parse, misuse, "-DTFE_PRECOMPILED")
-    for number, message in re.findall(r'MISUSE\(\s*(\d+),\s*"(.*?)"', misuse):
-        flags = ["-DTFE_PRECOMPILED", f"-DWRONG={number}"]
-        yield f"misuse {number}", partial(check_refused, compiler, misuse, flags, message)
+    # Each misuse is a compilation of its own, so they share one precompiled header.
+    header = scratch / "precompiled.hpp"
+    header.write_text("#include <tfe/custom_op.hpp>")
+    shared = ["-DTFE_PRECOMPILED", f"-I{HERE}"]
+    precompile = partial(compiler.run, *shared, "-xc++-header", str(header), f"-o{header}.gch")
+    yield "custom_op.hpp precompiles", precompile
+    shared = [*shared, "-include", str(header)]
+    for path in sorted(HERE.glob("misused_*.cpp")):
+        source = path.read_text()
+        yield f"the twins in {path.name}", partial(compiler.parse, source, *shared)
+        for number, message in re.findall(r'MISUSE\(\s*(\d+),\s*"(.*?)"', source):
+            flags = [*shared, f"-DWRONG={number}"]
+            yield f"{path.name} {number}", partial(check_refused, compiler, source, flags, message)
 
 
 def main() -> int:
@@ -139,10 +153,11 @@ def main() -> int:
     arguments = parser.parse_args()
 
     passed = failed = 0
-    for name, check in checks(Compiler(arguments.build), arguments.every_header):
-        if fault := check():
-            print(f"FAILED {name}: {fault}")
-        passed, failed = passed + (not fault), failed + bool(fault)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, check in checks(Compiler(arguments.build), Path(scratch), arguments.every_header):
+            if fault := check():
+                print(f"FAILED {name}: {fault}")
+            passed, failed = passed + (not fault), failed + bool(fault)
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
 

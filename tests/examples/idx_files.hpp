@@ -3,16 +3,14 @@
 #include <zlib.h>
 
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <initializer_list>
 #include <iterator>
 #include <string>
-#include <system_error>
 #include <tfe/core/result.hpp>
 
-#include "support/catch.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace fashion_mnist::testing {
 
@@ -34,25 +32,11 @@ inline std::string idx_labels(const std::string& labels) {
 }
 
 /// A temporary folder, with a space in its name.
-class DataFolder {
+class DataFolder : public test::TemporaryFolder {
  public:
-  DataFolder() {
-    std::string name = (std::filesystem::temp_directory_path() / "tfe data XXXXXX").string();
-    REQUIRE(mkdtemp(name.data()) != nullptr);
-    path_ = name;
-  }
-  DataFolder(const DataFolder&) = delete;
-  DataFolder& operator=(const DataFolder&) = delete;
-  ~DataFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
   /// Writes a file, gzipped if its name ends in ".gz", and returns its path.
   std::filesystem::path write(const std::string& name, const std::string& bytes) {
-    std::filesystem::path target = path_ / name;
+    std::filesystem::path target = path() / name;
     gzFile file = gzopen(target.c_str(), name.ends_with(".gz") ? "wb" : "wbT");
     gzwrite(file, bytes.data(), static_cast<unsigned>(bytes.size()));
     REQUIRE(gzclose(file) == Z_OK);
@@ -71,9 +55,6 @@ class DataFolder {
     write("t10k-images" + separator + "idx3-ubyte" + suffix, idx_images(2));
     write("t10k-labels" + separator + "idx1-ubyte" + suffix, idx_labels({1, 2}));
   }
-
- private:
-  std::filesystem::path path_;
 };
 
 /// Checks that `result` is a failure whose message has all of `phrases`.

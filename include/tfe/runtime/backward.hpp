@@ -162,6 +162,12 @@ template <class Tensor>
   return accumulate(*call.dx[input], std::move(gradient));
 }
 
+template <class Returned>
+struct ReturnsResult {
+  static_assert(is_result<Returned>, "A gradient rule returns a tfe::Result of its gradients.");
+  static constexpr bool value = true;
+};
+
 template <class Rule, class Attrs, class Tensor>
 concept HasRulePerInput =
     requires(const Attrs& attrs, Backward<Tensor>& backward) { Rule::gradient(attrs, backward); };
@@ -173,7 +179,9 @@ Status run_rule_per_input(BackwardCall& call) {
   for (std::size_t input = 0; input < end; ++input) {
     if (call.dx[input] == nullptr) continue;
     Backward<Tensor> backward(call, static_cast<int>(input), input + 1 == end);
-    auto made = TFE_TRY(Rule::gradient(*static_cast<const Attrs*>(call.attrs), backward));
+    const Attrs& attrs = *static_cast<const Attrs*>(call.attrs);
+    static_assert(ReturnsResult<decltype(Rule::gradient(attrs, backward))>::value);
+    auto made = TFE_TRY(Rule::gradient(attrs, backward));
     if constexpr (std::is_same_v<decltype(made), Tensor>) {
       TFE_TRY(deliver(call, input, std::move(made)));
     } else {
@@ -229,8 +237,10 @@ struct WholeRule<Rule, Attrs, Tensor, Args<In...>, Args<Out...>> {
     for (int output = 0; output < backward.num_outputs(); ++output) {
       call.dy[static_cast<std::size_t>(output)] = TFE_TRY(backward.any_dy(output));
     }
-    auto gradients = TFE_TRY(
-        evaluate(call, std::index_sequence_for<In...>{}, std::index_sequence_for<Out...>{}));
+    auto returned =
+        evaluate(call, std::index_sequence_for<In...>{}, std::index_sequence_for<Out...>{});
+    static_assert(ReturnsResult<decltype(returned)>::value);
+    auto gradients = TFE_TRY(std::move(returned));
     if constexpr (std::is_convertible_v<decltype(gradients), Tensor>) {
       return deliver_all(call, std::move(gradients));
     } else {

@@ -1,33 +1,13 @@
-// Each MISUSE(number, "message", wrong, right) must fail with a match for that message when it is
-// the one that -DWRONG picks. Without -DWRONG, all the right twins must compile.
+// Calls that must not compile.
 
 #include <tfe/custom_op.hpp>
 
-#if !defined(WRONG)
-#define WRONG 0
-#endif
-#define MISUSE(number, message, wrong, right) \
-  [&](auto self) {                            \
-    if constexpr (WRONG == (number)) {        \
-      return wrong;                           \
-    } else {                                  \
-      return right;                           \
-    }                                         \
-  }(x)
+#include "misuse.hpp"
 
 namespace misuse {
 
 struct Bare {
   static constexpr std::string_view name = "BARE";
-};
-
-struct Twice : tfe::Elementwise {
-  static constexpr std::string_view name = "Twice";
-  static constexpr auto apply(auto x) { return 2 * x; }
-};
-
-struct RuleLacksInput : Twice {
-  static auto gradient(const Attrs&, const auto& dy, int, int) { return dy * 2; }
 };
 
 void uses(const tfe::TensorHandle<float>& x, const tfe::TensorHandle<int>& n,
@@ -43,7 +23,6 @@ void uses(const tfe::TensorHandle<float>& x, const tfe::TensorHandle<int>& n,
          tfe::sum(self, {.axes = {0, 1}}));
   MISUSE(8, "gives fractions", tfe::map([](int a) { return a * 0.5; }, tfe::cast<int>(self)),
          tfe::map([](int a) { return a * 2; }, tfe::cast<int>(self)));
-  MISUSE(9, "A gradient rule is", tfe::call<RuleLacksInput>(self), tfe::call<Twice>(self));
 }
 
 }  // namespace misuse
