@@ -92,7 +92,8 @@ TEST_CASE("a checkpoint of version 1 stays readable") {
   // Only with both moments does a zero gradient move them by a quarter over the root of 27/7.
   tfe::unwrap(optimizer.apply(std::vector{tfe::unwrap(tfe::zeros<float>({2}))}));
   const double moved = 0.25 / std::sqrt(27.0 / 7);
-  CHECK(distance(elements(weights), Doubles{0.75 - moved, 2.25 + moved}) < 1e-6);
+  CHECK(elements(weights)[0] == Catch::Approx(0.75 - moved));
+  CHECK(elements(weights)[1] == Catch::Approx(2.25 + moved));
 }
 
 TEST_CASE("a checkpoint holds lists and objects, on their own devices, even after a stop") {

@@ -59,7 +59,7 @@ inline std::string replaced(std::string text, std::string_view old, std::string_
 
 /// Seeded bits, NaNs among them, of any dtype.
 inline tfe::AnyTensor random_bits(DType dtype, const tfe::Shape& shape) {
-  const tfe::AnyTensor tensor = tfe::unwrap(tfe::detail::allocate_on_host(
+  tfe::AnyTensor tensor = tfe::unwrap(tfe::detail::allocate_on_host(
       dtype, shape, tfe::detail::state_of(tfe::default_device()).value()));
   std::minstd_rand random(static_cast<unsigned>(dtype) + 1);
   for (std::byte& bits : tfe::detail::element_bytes(tensor)) {

@@ -75,7 +75,7 @@ TEST_CASE("npz skips other members, and defers the error for an unknown dtype") 
   const auto loaded = tfe::unwrap(tfe::load_npz(folder.with("a.npz", archive)));
   CHECK(loaded.size() == 2);
   CHECK(exactly(loaded.get("a")) == "uint8[4] 61626364");
-  check_fails(loaded.get("words"), Code::Unimplemented, "a.npz\": \"words\": tfe has no dtype");
+  check_fails(loaded.get("words"), Code::Unimplemented, R"(a.npz": "words": tfe has no dtype)");
   check_fails(tfe::load_npz(folder.with("b", zip_file({{"README", ""}}))), Code::DataLoss,
               "no npy files");
   check_fails(tfe::load_npz(folder.with("c", array)), Code::DataLoss, "load_npy reads");

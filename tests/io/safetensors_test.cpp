@@ -57,7 +57,7 @@ TEST_CASE("safetensors copies what it can't share, and defers the error for an u
   const Path path = folder.with("a", safetensors_file(header, "\0\1\7\0\0\x80\x3f..z"s));
   const tfe::NamedTensors loaded = tfe::unwrap(tfe::load_safetensors(path)).tensors;
   check_fails(loaded.get("small"), Code::Unimplemented,
-              "\"small\": tfe has no dtype for \"F8_E4M3");
+              R"("small": tfe has no dtype for "F8_E4M3")");
   CHECK(exactly(loaded.get("flags")) == "bool[3] 000101");
   CHECK(only(loaded.get<float>("odd")) == 1);
   CHECK_FALSE(is_mapped(loaded.get("odd")));

@@ -50,11 +50,11 @@ class Writer {
     const std::uint64_t size = directory_.size();
     // NumPy knows an archive by its first record, which in an empty one must be the plain end.
     if (count_ > 0) {
-      const std::uint64_t rest_of_record = end_record_64.size - 12;
+      constexpr std::uint32_t disks = 1;
+      constexpr std::uint64_t rest_of_record = end_record_64.size - 12;
       directory_.append(end_record_64.signature) += packed_numbers(
           rest_of_record, made_by, version, zero_32, zero_32, count_, count_, size, offset);
-      directory_.append(end_locator_64.signature) +=
-          packed_numbers(zero_32, offset + size, /*disks=*/std::uint32_t{1});
+      directory_.append(end_locator_64.signature) += packed_numbers(zero_32, offset + size, disks);
     }
     const auto count = static_cast<std::uint16_t>(std::min<std::uint64_t>(count_, UINT16_MAX));
     directory_.append(end_record.signature) +=
