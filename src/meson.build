@@ -5,7 +5,9 @@ kernel_sources = files(
   'cast.cpp',
   'compare.cpp',
   'conv.cpp',
+  'diagonals.cpp',
   'division.cpp',
+  'eigh.cpp',
   'exponential.cpp',
   'fill.cpp',
   'matmul.cpp',
@@ -21,6 +23,8 @@ kernel_sources = files(
   'shapes.cpp',
   'slicing.cpp',
   'softmax.cpp',
+  'solvers.cpp',
+  'svd.cpp',
   'trigonometric.cpp',
   'update.cpp',
 )

@@ -4,6 +4,7 @@
 
 #include "tfe/core/hide_macros.inc"
 
+#include "tfe/linalg.hpp"
 #include "tfe/ops/builtin_table.hpp"
 #include "tfe/tfe.hpp"
 

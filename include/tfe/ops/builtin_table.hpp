@@ -3,8 +3,10 @@
 #include <string_view>
 
 #include "tfe/ops/activation.hpp"
+#include "tfe/ops/adjoint.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/band_part.hpp"
 #include "tfe/ops/bitwise.hpp"
 #include "tfe/ops/blocks.hpp"
 #include "tfe/ops/borders.hpp"
@@ -12,18 +14,24 @@
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/complex.hpp"
 #include "tfe/ops/conv.hpp"
+#include "tfe/ops/cross.hpp"
+#include "tfe/ops/determinant.hpp"
+#include "tfe/ops/diagonals.hpp"
 #include "tfe/ops/division.hpp"
+#include "tfe/ops/eigh.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
 #include "tfe/ops/gather.hpp"
 #include "tfe/ops/gelu.hpp"
 #include "tfe/ops/graph_elementwise.hpp"
 #include "tfe/ops/hyperbolic.hpp"
+#include "tfe/ops/least_squares.hpp"
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/powers.hpp"
+#include "tfe/ops/qr.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
@@ -36,12 +44,15 @@
 #include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/solve.hpp"
 #include "tfe/ops/sort.hpp"
 #include "tfe/ops/special.hpp"
 #include "tfe/ops/split.hpp"
 #include "tfe/ops/squeeze.hpp"
 #include "tfe/ops/strided_slice.hpp"
+#include "tfe/ops/svd.hpp"
 #include "tfe/ops/tile.hpp"
+#include "tfe/ops/triangular.hpp"
 #include "tfe/ops/trigonometric.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
 
@@ -64,8 +75,10 @@ void add_family(OpTable& table, TypeList<Defs...> /*family*/) {
 // clang-format off
 using BuiltinFamilies = TypeList<
     ActivationOps,
+    AdjointOps,
     ArgReduceOps,
     ArithmeticOps,
+    BandPartOps,
     BitwiseOps,
     BlockOps,
     BorderOps,
@@ -73,18 +86,24 @@ using BuiltinFamilies = TypeList<
     CompareOps,
     ComplexOps,
     ConvOps,
+    CrossOps,
+    DeterminantOps,
+    DiagonalOps,
     DivisionOps,
+    EighOps,
     ExponentialOps,
     FillOps,
     GatherOps,
     GeluOps,
     GraphElementwiseOps,
     HyperbolicOps,
+    LeastSquaresOps,
     MatMulOps,
     OptimizerOps,
     PartitionOps,
     PoolOps,
     PowerOps,
+    QrOps,
     RectifierOps,
     ReduceOps,
     ReinterpretOps,
@@ -97,12 +116,15 @@ using BuiltinFamilies = TypeList<
     ShapeQueryOps,
     SliceOps,
     SoftmaxOps,
+    SolveOps,
     SortOps,
     SpecialOps,
     SplitOps,
     SqueezeOps,
     StridedSliceOps,
+    SvdOps,
     TileOps,
+    TriangularOps,
     TrigonometricOps,
     VariableOps>;
 // clang-format on
