@@ -1,6 +1,7 @@
 # Each NAME.cpp is a header-only program, and a test that passes by exiting with 0.
 examples = [
   'custom_ops',
+  'linear_algebra',
   'quick_start',
   'runtime',
   'tensors',

@@ -24,6 +24,8 @@ unit_tests = {
   ],
   'ops': [
     'ops/custom_op_test.cpp',
+    'ops/decompositions_test.cpp',
+    'ops/diagonals_test.cpp',
     'ops/elementwise_test.cpp',
     'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
@@ -32,6 +34,7 @@ unit_tests = {
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
     'ops/shape_ops_test.cpp',
+    'ops/solvers_test.cpp',
     'ops/subscript_test.cpp',
   ],
   'cpu': [
