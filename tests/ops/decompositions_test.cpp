@@ -123,8 +123,7 @@ TEMPLATE_TEST_CASE("factors have gradients of both modes and orders, phases incl
   CHECK_THAT(check_gradients(options, [](const Tensor& m) { return tfe::svdvals(m); }, a), IsOk());
   if (shape.rank() == 2) return;
   const auto both = [](const Tensor& m) {
-    return std::tuple_cat(tfe::unwrap(tfe::eigh(hermitian<TestType>(m))),
-                          std::tuple(tfe::unwrap(tfe::eigvalsh(hermitian<TestType>(m)))));
+    return std::tuple_cat(tfe::unwrap(tfe::eigh(m)), std::tuple(tfe::unwrap(tfe::eigvalsh(m))));
   };
   CHECK_THAT(check_gradients(options, both, a), IsOk());
 }
@@ -178,7 +177,9 @@ TEST_CASE("Qr and Svd by name have TensorFlow's outputs") {
 }
 
 TEST_CASE("a stop request ends a batch of decompositions") {
-  const auto a = tfe::broadcast_to(random_matrices<double>({40, 40}), {4000, 40, 40});
+  const tfe::Context<tfe::Cpu> context({.threads = 1});
+  const auto a =
+      tfe::broadcast_to(uniform<float>({128, 128}, {}, context.device()), {800, 128, 128});
   const std::stop_source source;
   const std::jthread stopper([&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));

@@ -29,7 +29,7 @@ struct SelfAdjointEigV2 {
                       attrs.compute_v ? matrices.whole() : Shape()};
   }
 
-  /// The Hermitian part of V (diag(de) + V^H dV / gaps) V^H.
+  /// V (diag(de) + V^H dV / gaps) V^H, folded onto the triangle that is read.
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
     using namespace detail::linalg;
@@ -47,7 +47,7 @@ struct SelfAdjointEigV2 {
       }
       middle = plus(middle, over(adjoint_times(v, dv), minus(as_row(values), as_column(values))));
     }
-    return hermitian_part(times_adjoint(times(v, middle), v));
+    return folded(hermitian_part(times_adjoint(times(v, middle), v)), true);
   }
 };
 
@@ -65,8 +65,8 @@ struct OpFamily<Def> : std::type_identity<EighOps> {};
 /// their orthonormal eigenvectors, each with its largest entry real and positive. Only the lower
 /// triangle is read; NaN or infinity there is an error.
 ///
-/// The gradient is Hermitian. The vectors of a repeated eigenvalue have no derivative within their
-/// space, and as in TensorFlow that part is left out.
+/// As in TensorFlow, the gradient is zero above the diagonal. The vectors of a repeated eigenvalue
+/// have no derivative within their space, and that part is left out.
 template <TensorLike A>
 Result<std::tuple<detail::linalg::RealHandleOf<A>, detail::HandleOf<A>>> eigh(
     A&& a, Location caller = Location::current()) {

@@ -82,11 +82,17 @@ template <class Tensor>
   return tfe::band_part(x, lower ? -1 : 0, lower ? 0 : -1);
 }
 
+/// One triangle, in which each entry off the diagonal counts for its mirror image too.
+template <class Tensor>
+[[gnu::noinline]] Result<Tensor> folded(const Result<Tensor>& x, bool lower) {
+  const Result<Tensor> kept = triangle_of(x, lower);
+  return minus(plus(kept, kept), tfe::band_part(x, 0, 0));
+}
+
 /// The Hermitian matrix that has one triangle of `x`, with the real part of its diagonal.
 template <class Tensor>
-[[gnu::noinline]] Result<Tensor> mirrored(const Result<Tensor>& x, bool lower) {
-  const Result<Tensor> kept = triangle_of(x, lower);
-  return hermitian_part(minus(plus(kept, kept), tfe::band_part(x, 0, 0)));
+Result<Tensor> mirrored(const Result<Tensor>& x, bool lower) {
+  return hermitian_part(folded(x, lower));
 }
 
 /// Vectors as matrices of one row, which broadcast a value to each column.
