@@ -25,6 +25,8 @@ unit_tests = {
   'ops': [
     'ops/convolutions_test.cpp',
     'ops/custom_op_test.cpp',
+    'ops/decompositions_test.cpp',
+    'ops/diagonals_test.cpp',
     'ops/dropout_test.cpp',
     'ops/einsum_test.cpp',
     'ops/elementwise_test.cpp',
@@ -40,6 +42,7 @@ unit_tests = {
     'ops/scan_test.cpp',
     'ops/segment_test.cpp',
     'ops/shape_ops_test.cpp',
+    'ops/solvers_test.cpp',
     'ops/statistics_test.cpp',
     'ops/subscript_test.cpp',
   ],

@@ -3,8 +3,10 @@
 #include <string_view>
 
 #include "tfe/ops/activation.hpp"
+#include "tfe/ops/adjoint.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/band_part.hpp"
 #include "tfe/ops/batch_matmul.hpp"
 #include "tfe/ops/batch_norm.hpp"
 #include "tfe/ops/bias.hpp"
@@ -18,9 +20,13 @@
 #include "tfe/ops/conv.hpp"
 #include "tfe/ops/conv3d.hpp"
 #include "tfe/ops/crop.hpp"
+#include "tfe/ops/cross.hpp"
 #include "tfe/ops/depthwise.hpp"
+#include "tfe/ops/determinant.hpp"
+#include "tfe/ops/diagonals.hpp"
 #include "tfe/ops/division.hpp"
 #include "tfe/ops/dropout.hpp"
+#include "tfe/ops/eigh.hpp"
 #include "tfe/ops/einsum.hpp"
 #include "tfe/ops/exponential.hpp"
 #include "tfe/ops/fill.hpp"
@@ -30,6 +36,7 @@
 #include "tfe/ops/graph_elementwise.hpp"
 #include "tfe/ops/hyperbolic.hpp"
 #include "tfe/ops/layer_norm.hpp"
+#include "tfe/ops/least_squares.hpp"
 #include "tfe/ops/local_response.hpp"
 #include "tfe/ops/matmul.hpp"
 #include "tfe/ops/norm.hpp"
@@ -39,6 +46,7 @@
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/pool3d.hpp"
 #include "tfe/ops/powers.hpp"
+#include "tfe/ops/qr.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
@@ -55,12 +63,15 @@
 #include "tfe/ops/shape_query.hpp"
 #include "tfe/ops/slice.hpp"
 #include "tfe/ops/softmax.hpp"
+#include "tfe/ops/solve.hpp"
 #include "tfe/ops/sort.hpp"
 #include "tfe/ops/special.hpp"
 #include "tfe/ops/split.hpp"
 #include "tfe/ops/squeeze.hpp"
 #include "tfe/ops/strided_slice.hpp"
+#include "tfe/ops/svd.hpp"
 #include "tfe/ops/tile.hpp"
+#include "tfe/ops/triangular.hpp"
 #include "tfe/ops/trigonometric.hpp"
 #include "tfe/ops/unsorted_segment.hpp"
 #include "tfe/runtime/dynamic_op.hpp"
@@ -84,8 +95,10 @@ void add_family(OpTable& table, TypeList<Defs...> /*family*/) {
 // clang-format off
 using BuiltinFamilies = TypeList<
     ActivationOps,
+    AdjointOps,
     ArgReduceOps,
     ArithmeticOps,
+    BandPartOps,
     BatchMatMulOps,
     BatchNormOps,
     BiasOps,
@@ -99,9 +112,13 @@ using BuiltinFamilies = TypeList<
     Conv3DOps,
     ConvOps,
     CropOps,
+    CrossOps,
     DepthwiseOps,
+    DeterminantOps,
+    DiagonalOps,
     DivisionOps,
     DropoutOps,
+    EighOps,
     EinsumOps,
     ExponentialOps,
     FillOps,
@@ -111,6 +128,7 @@ using BuiltinFamilies = TypeList<
     GraphElementwiseOps,
     HyperbolicOps,
     LayerNormOps,
+    LeastSquaresOps,
     LocalResponseOps,
     MatMulOps,
     NormOps,
@@ -120,6 +138,7 @@ using BuiltinFamilies = TypeList<
     Pool3DOps,
     PoolOps,
     PowerOps,
+    QrOps,
     RectifierOps,
     ReduceOps,
     ReinterpretOps,
@@ -136,12 +155,15 @@ using BuiltinFamilies = TypeList<
     ShapeQueryOps,
     SliceOps,
     SoftmaxOps,
+    SolveOps,
     SortOps,
     SpecialOps,
     SplitOps,
     SqueezeOps,
     StridedSliceOps,
+    SvdOps,
     TileOps,
+    TriangularOps,
     TrigonometricOps,
     UnsortedSegmentOps,
     VariableOps>;
