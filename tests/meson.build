@@ -77,6 +77,7 @@ api_programs = [
 
 # Where the kernels come from the library, optimising the tests around them only costs time.
 quick_to_build = ['optimization=0']
+parsed_once = ['unity=on', 'unity_size=6']
 
 catch2_dep = dependency(
   'catch2',
@@ -111,7 +112,7 @@ foreach folder, sources : unit_tests
       folder + '_tests',
       sources,
       dependencies: test_dep,
-      override_options: folder == 'cpu' ? [] : quick_to_build,
+      override_options: parsed_once + (folder == 'cpu' ? [] : quick_to_build),
     )
     test(folder, program, args: catch2_args, suite: folder, kwargs: test_settings)
   endif
@@ -166,6 +167,30 @@ if 'conformance' in suites
     args: files('conformance/cases.jsonl'),
     suite: 'conformance',
     kwargs: test_settings,
+  )
+  if get_option('more_cases').length() > 0
+    test(
+      'more cases',
+      conformance,
+      args: get_option('more_cases'),
+      suite: 'conformance',
+      kwargs: test_settings,
+    )
+  endif
+endif
+
+if 'build' in suites
+  describe_ops = executable(
+    'describe_ops',
+    '../tools/describe_ops.cpp',
+    dependencies: tfe_precompiled_dep,
+    override_options: quick_to_build,
+  )
+  test(
+    'op reference',
+    find_program('python3'),
+    args: [files('../tools/op_reference.py'), '--check', describe_ops],
+    suite: 'build',
   )
 endif
 

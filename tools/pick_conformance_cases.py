@@ -9,7 +9,7 @@ import json
 import subprocess
 from pathlib import Path
 
-LONGEST_CASE = 2500
+LONGEST_CASE = 4000
 
 
 def main() -> None:

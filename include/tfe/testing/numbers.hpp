@@ -39,13 +39,27 @@ T narrowed(Number number) {
   }
 }
 
+/// Reads and writes the elements of one dtype.
+struct ElementAccess {
+  Number (*read)(const void* elements, std::int64_t index);
+  void (*write)(void* elements, std::int64_t index, Number number);
+};
+
+template <class T>
+inline constexpr ElementAccess access_for = {
+    [](const void* from, std::int64_t i) { return widened(static_cast<const T*>(from)[i]); },
+    [](void* to, std::int64_t i, Number number) { static_cast<T*>(to)[i] = narrowed<T>(number); }};
+
+template <class... T>
+const ElementAccess& access_to(DType dtype, TypeList<T...> /*dtypes*/) {
+  static constexpr ElementAccess table[] = {access_for<T>...};
+  return table[static_cast<std::size_t>(dtype)];
+}
+
 /// An element of a tensor in host memory.
 inline Number number_at(const AnyTensor& tensor, std::int64_t index) {
-  Number number;
-  visit_dtype(tensor.dtype(), [&]<class T>(std::type_identity<T>) {
-    number = widened(View<const T>(tensor)[index]);
-  });
-  return number;
+  const TensorData& data = *data_of(tensor);
+  return access_to(data.dtype, ElementTypes{}).read(data.data, index);
 }
 
 /// A tensor on `device` whose element at each flat position is `number(position)`.
@@ -53,11 +67,9 @@ template <class Source>
 Result<AnyTensor> tensor_of_numbers(DType dtype, const Shape& shape, DeviceState& device,
                                     const Source& number) {
   AnyTensor tensor = TFE_TRY(allocate_on_host(dtype, shape, nullptr));
-  for (std::int64_t i = 0; i < tensor.size(); ++i) {
-    const Number value = number(i);
-    visit_dtype(dtype,
-                [&]<class T>(std::type_identity<T>) { View<T>{tensor}[i] = narrowed<T>(value); });
-  }
+  const TensorData& data = *data_of(tensor);
+  const auto write = access_to(dtype, ElementTypes{}).write;
+  for (std::int64_t i = 0; i < data.count; ++i) write(data.data, i, number(i));
   return place_fresh(std::move(tensor), device);
 }
 
