@@ -1,6 +1,5 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
-  'custom_ops',
   'custom_ops/main',
   'linear_algebra',
   'quick_start',

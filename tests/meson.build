@@ -45,6 +45,7 @@ unit_tests = {
     'ops/solvers_test.cpp',
     'ops/statistics_test.cpp',
     'ops/subscript_test.cpp',
+    'ops/sweep_test.cpp',
   ],
   'cpu': [
     'cpu/batch_math_test.cpp',

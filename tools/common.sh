@@ -104,7 +104,7 @@ configure() {
 }
 
 # build DIR [TARGET...]
-build() { ninja -j "$jobs" -C "$@"; }
+build() { ninja -k 0 -j "$jobs" -C "$@"; }
 
 # run_tests DIR: runs the tests built in DIR. Failures are left for `report_tests` to count.
 run_tests() {

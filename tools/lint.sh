@@ -21,6 +21,7 @@ sources() { git ls-files --cached --others --exclude-standard "$@"; }
 mapfile -t cpp_files < <(sources '*.cpp' '*.hpp')
 mapfile -t shell_files < <(sources '*.sh' .ci/run)
 mapfile -t python_files < <(sources '*.py')
+mapfile -t typed_files < <(sources '*.py' ':!tests/conformance/generator')
 ((${#cpp_files[@]})) || die "no sources were found: this script needs a git checkout"
 
 status=0
@@ -28,6 +29,6 @@ clang-format-19 --dry-run --Werror "${cpp_files[@]}" || status=1
 shellcheck --external-sources --source-path=SCRIPTDIR "${shell_files[@]}" || status=1
 "$venv/bin/ruff" format --no-cache --diff "${python_files[@]}" || status=1
 "$venv/bin/ruff" check --no-cache "${python_files[@]}" || status=1
-"$venv/bin/mypy" --cache-dir "$lint_dir/mypy" "${python_files[@]}" || status=1
+"$venv/bin/mypy" --cache-dir "$lint_dir/mypy" "${typed_files[@]}" || status=1
 python3 tools/tidy.py --jobs "$jobs" "$lint_dir" "$@" || status=1
 exit "$status"

@@ -57,7 +57,7 @@ inline void check_tangents(const Function& f, const Inputs& inputs,
   INFO("forward over forward");
   check_first_tangent(tangent, inputs);
   INFO("reverse over forward");
-  check_first_order(tangent, inputs);
+  CHECK_THAT(check_gradients({.order = 1, .forward = false}, tangent, inputs), IsOk());
   INFO("forward over reverse");
   check_first_tangent([&](const Inputs& x) { return tape_gradients(squared, x).back(); }, inputs);
 }

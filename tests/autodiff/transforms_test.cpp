@@ -85,7 +85,7 @@ TEST_CASE("a Jacobian has the result's axes, then the argument's, in both modes"
   CHECK(elements(tfe::jacobian(narrow_log, options)(vector_of({0, 2}))) ==
         Doubles{HUGE_VAL, 0, 0, 0.5});
   const auto softmax = tfe::jacobian([](const Tensor& x) { return tfe::softmax(x); }, options);
-  check_first_order([&](const Inputs& x) { return softmax(x[0]); }, {noise({3})});
+  CHECK_THAT(check_gradients({.order = 1, .forward = false}, softmax, noise({3})), IsOk());
 }
 
 TEST_CASE("a Hessian agrees with its products") {

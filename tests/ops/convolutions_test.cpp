@@ -10,6 +10,8 @@
 
 #include "support/tensors.hpp"
 
+namespace convolutions_test {
+
 namespace {
 
 using namespace tfe::testing;
@@ -297,3 +299,5 @@ TEST_CASE("the window ops say what is wrong") {
   check_invalid(tfe::conv2d_transpose(images, filter, {.output_size = 9}),
                 "a convolution takes images [1,9,9,3] to [1,8,8,2], not to [1,4,4,2]");
 }
+
+}  // namespace convolutions_test

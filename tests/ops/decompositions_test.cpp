@@ -9,6 +9,8 @@
 
 #include "support/matrices.hpp"
 
+namespace decompositions_test {
+
 using namespace test;
 using namespace tfe::testing;
 using tfe::complex128;
@@ -188,3 +190,5 @@ TEST_CASE("a stop request ends a batch of decompositions") {
   const tfe::StopScope scope(source.get_token());
   CHECK_THAT(tfe::eigvalsh(a), FailsWith(tfe::Code::Cancelled));
 }
+
+}  // namespace decompositions_test

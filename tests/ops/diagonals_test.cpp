@@ -4,6 +4,8 @@
 
 #include "support/matrices.hpp"
 
+namespace diagonals_test {
+
 using namespace test;
 using namespace tfe::testing;
 using tfe::Shape;
@@ -95,3 +97,5 @@ TEST_CASE("cross is right-handed") {
   CHECK_THAT(tfe::cross(counting<int>({2}), counting<int>({2})), refused("ends in 3, got [2]"));
   CHECK_THAT(tfe::cross(counting<int>({}), counting<int>({})), refused("ends in 3, got []"));
 }
+
+}  // namespace diagonals_test

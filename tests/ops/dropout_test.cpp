@@ -10,7 +10,6 @@ namespace dropout_test {
 namespace {
 
 using namespace tfe::testing;
-using tfe::testing::check_gradients;
 using Doubles = tfe::TensorHandle<double>;
 
 double share_of(const tfe::Result<tfe::TensorHandle<bool>>& truths) {

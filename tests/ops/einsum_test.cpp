@@ -6,6 +6,8 @@
 
 #include "support/catch.hpp"
 
+namespace einsum_test {
+
 using namespace tfe::testing;
 
 namespace {
@@ -104,3 +106,5 @@ TEST_CASE("BatchMatMul doesn't broadcast, and BatchMatMulV3 casts before it mult
              AllEqual(tfe::full<int>({1, 1}, -40000)));
   CHECK_THAT(multiply_in(tfe::DType::Bool), IsInvalid("Tout must be numeric, got bool"));
 }
+
+}  // namespace einsum_test

@@ -9,6 +9,8 @@
 
 #include "support/tensors.hpp"
 
+namespace fft_test {
+
 namespace {
 
 using namespace tfe::testing;
@@ -175,3 +177,5 @@ TEST_CASE("transforms say what is wrong") {
   check_invalid(tfe::call<tfe::ops::RFFT>({{4}, tfe::DType::Complex64}, x),
                 "a float64 input gives complex128, but complex64 was asked for");
 }
+
+}  // namespace fft_test

@@ -4,6 +4,8 @@
 
 #include "support/gradients.hpp"
 
+namespace math_functions_test {
+
 using namespace test;
 
 namespace {
@@ -16,7 +18,9 @@ using ComplexFunction = std::function<tfe::Result<ComplexTensor>(const ComplexTe
 /// Checks two orders of derivatives in [low, high).
 void check_unary(const UnaryFunction& f, double low = -3, double high = 3,
                  tfe::Location caller = tfe::Location::current()) {
-  check_gradients([&](const Inputs& x) { return f(x[0]); }, {noise({9}, 1, low, high)}, caller);
+  CHECK_THAT(
+      check_gradients([&](const Inputs& x) { return f(x[0]); }, {noise({9}, 1, low, high)}, caller),
+      IsOk());
 }
 
 /// Checks two orders of derivatives by the real and imaginary parts, in all four quadrants.
@@ -25,10 +29,11 @@ void check_complex(const ComplexFunction& f, tfe::Location caller = tfe::Locatio
     const auto z = f(tfe::unwrap(tfe::make_complex(parts[0], parts[1])));
     return tfe::real(z) - tfe::imag(z) * 0.7;
   };
-  check_gradients(mixed,
-                  {tfe::unwrap(tfe::tensor<double>({0.3, -0.8})),
-                   tfe::unwrap(tfe::tensor<double>({{0.6}, {-0.4}}))},
-                  caller);
+  CHECK_THAT(check_gradients(mixed,
+                             {tfe::unwrap(tfe::tensor<double>({0.3, -0.8})),
+                              tfe::unwrap(tfe::tensor<double>({{0.6}, {-0.4}}))},
+                             caller),
+             IsOk());
 }
 
 /// Checks `f` of complex numbers against `reference`, and its derivatives.
@@ -75,14 +80,26 @@ TEST_CASE("the activations have two orders of gradients") {
 
 TEST_CASE("the functions of several operands have two orders of gradients through broadcasting") {
   const Inputs inputs = {noise({2, 3}, 1, -3, 3), noise({3}, 2, 0.5, 2)};
-  check_gradients([](const Inputs& x) { return tfe::atan2(x[0], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::squared_difference(x[0], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::divide_no_nan(x[0], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::xlogy(x[0], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::xlog1py(x[0], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::fmod(x[0], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::clip(x[0], -1 * x[1], x[1]); }, inputs);
-  check_gradients([](const Inputs& x) { return tfe::add_n({x[0], x[0], x[0]}); }, inputs);
+  CHECK_THAT(check_gradients([](const Inputs& x) { return tfe::atan2(x[0], x[1]); }, inputs),
+             IsOk());
+  CHECK_THAT(
+      check_gradients([](const Inputs& x) { return tfe::squared_difference(x[0], x[1]); }, inputs),
+      IsOk());
+  CHECK_THAT(
+      check_gradients([](const Inputs& x) { return tfe::divide_no_nan(x[0], x[1]); }, inputs),
+      IsOk());
+  CHECK_THAT(check_gradients([](const Inputs& x) { return tfe::xlogy(x[0], x[1]); }, inputs),
+             IsOk());
+  CHECK_THAT(check_gradients([](const Inputs& x) { return tfe::xlog1py(x[0], x[1]); }, inputs),
+             IsOk());
+  CHECK_THAT(check_gradients([](const Inputs& x) { return tfe::fmod(x[0], x[1]); }, inputs),
+             IsOk());
+  CHECK_THAT(
+      check_gradients([](const Inputs& x) { return tfe::clip(x[0], -1 * x[1], x[1]); }, inputs),
+      IsOk());
+  CHECK_THAT(
+      check_gradients([](const Inputs& x) { return tfe::add_n({x[0], x[0], x[0]}); }, inputs),
+      IsOk());
 }
 
 TEST_CASE("the analytic functions take complex numbers") {
@@ -110,11 +127,11 @@ TEST_CASE("the analytic functions take complex numbers") {
 TEST_CASE("complex numbers come apart and go together, with gradients") {
   using Z = const ComplexTensor&;
   const auto z = tfe::make_complex(tfe::tensor<double>({3, 0}), tfe::tensor<double>({-4, 0}));
-  CHECK(elements(tfe::abs(z)) == Doubles{5, 0});
-  CHECK(elements(tfe::sign(z)) == Complexes{{0.6, -0.8}, 0});
-  CHECK(elements(tfe::squared_difference(z, 3)) == Complexes{16, 9});
-  CHECK(elements(tfe::real(tfe::imag(z))) == Doubles{-4, 0});
-  CHECK(elements(tfe::imag(tfe::real(z))) == Doubles{0, 0});
+  CHECK_THAT(flat(tfe::abs(z)), AllEqual(Doubles{5, 0}));
+  CHECK_THAT(flat(tfe::sign(z)), AllEqual(Complexes{{0.6, -0.8}, 0}));
+  CHECK_THAT(flat(tfe::squared_difference(z, 3)), AllEqual(Complexes{16, 9}));
+  CHECK_THAT(flat(tfe::real(tfe::imag(z))), AllEqual(Doubles{-4, 0}));
+  CHECK_THAT(flat(tfe::imag(tfe::real(z))), AllEqual(Doubles{0, 0}));
   check_complex([](Z x) { return tfe::make_complex(tfe::abs(x), tfe::angle(x)); });
   check_complex([](Z x) { return tfe::sign(x); });
   check_complex([](Z x) { return tfe::squared_difference(x, x * x); });
@@ -136,15 +153,16 @@ TEST_CASE("singular points give the documented gradients") {
 
 TEST_CASE("gelu has its known values, and activations have their limits") {
   const auto x = tfe::tensor<double>({-1, 0, 2});
-  CHECK(distance(elements(tfe::gelu(x)), Doubles{-0.15865525393145705, 0, 1.9544997361036416}) <
-        1e-15);
-  CHECK(distance(elements(tfe::gelu(x, {.approximate = true})),
-                 Doubles{-0.1588080093917233, 0, 1.954597694087775}) < 1e-15);
+  CHECK_THAT(flat(tfe::gelu(x)), AllClose(Doubles{-0.15865525393145705, 0, 1.9544997361036416},
+                                          {.rtol = 5e-16, .atol = 5e-16}));
+  CHECK_THAT(
+      flat(tfe::gelu(x, {.approximate = true})),
+      AllClose(Doubles{-0.1588080093917233, 0, 1.954597694087775}, {.rtol = 5e-16, .atol = 5e-16}));
   const auto huge = tfe::tensor<float>({-infinity, -1e30F, 1e30F, infinity});
-  CHECK(elements(tfe::softplus(huge)) == Floats{0, 0, 1e30F, infinity});
-  CHECK(elements(tfe::softsign(huge)) == Floats{-1, -1, 1, 1});
+  CHECK_THAT(flat(tfe::softplus(huge)), AllEqual(Floats{0, 0, 1e30F, infinity}));
+  CHECK_THAT(flat(tfe::softsign(huge)), AllEqual(Floats{-1, -1, 1, 1}));
   for (const bool approximate : {false, true}) {
-    CHECK(elements(tfe::gelu(huge, {approximate})) == Floats{0, 0, 1e30F, infinity});
+    CHECK_THAT(flat(tfe::gelu(huge, {approximate})), AllEqual(Floats{0, 0, 1e30F, infinity}));
     CHECK(std::isnan(only(tfe::gelu(tfe::tensor<float>(not_a_number), {approximate}))));
     CHECK(slopes([&](const Tensor& a) { return tfe::gelu(a, {approximate}); },
                  {-HUGE_VAL, -1e200, 1e200, HUGE_VAL}) == Doubles{0, 0, 1, 1});
@@ -152,26 +170,26 @@ TEST_CASE("gelu has its known values, and activations have their limits") {
 }
 
 TEST_CASE("rounding goes to even, and clipping broadcasts") {
-  CHECK(elements(tfe::round(tfe::tensor<float>({-2.5, 0.5, 1.5}))) == Floats{-2, 0, 2});
-  CHECK(elements(tfe::round(tfe::tensor<int>({INT_MAX, -3}))) == Int32s{INT_MAX, -3});
-  CHECK(elements(tfe::floor(tfe::tensor<float>({-0.5, 1.5}))) == Floats{-1, 1});
-  CHECK(elements(tfe::ceil(tfe::tensor<float>({-1.5, 0.5}))) == Floats{-1, 1});
-  CHECK(elements(tfe::truncate_divide(tfe::tensor<float>({-7, 7}), 2)) == Floats{-3, 3});
+  CHECK_THAT(flat(tfe::round(tfe::tensor<float>({-2.5, 0.5, 1.5}))), AllEqual(Floats{-2, 0, 2}));
+  CHECK_THAT(flat(tfe::round(tfe::tensor<int>({INT_MAX, -3}))), AllEqual(Int32s{INT_MAX, -3}));
+  CHECK_THAT(flat(tfe::floor(tfe::tensor<float>({-0.5, 1.5}))), AllEqual(Floats{-1, 1}));
+  CHECK_THAT(flat(tfe::ceil(tfe::tensor<float>({-1.5, 0.5}))), AllEqual(Floats{-1, 1}));
+  CHECK_THAT(flat(tfe::truncate_divide(tfe::tensor<float>({-7, 7}), 2)), AllEqual(Floats{-3, 3}));
   // The quotient is 170.67, which as a bfloat16 would be 171.
   CHECK(only(tfe::cast<int>(tfe::truncate_divide(tfe::full<tfe::bfloat16>({}, 512), 3))) == 170);
-  CHECK(elements(tfe::clip(tfe::range(4), 1, tfe::tensor<int>({{2}, {0}}))) ==
-        Int32s{1, 1, 2, 2, 1, 1, 1, 1});
+  CHECK_THAT(flat(tfe::clip(tfe::range(4), 1, tfe::tensor<int>({{2}, {0}}))),
+             AllEqual(Int32s{1, 1, 2, 2, 1, 1, 1, 1}));
   CHECK(std::isnan(only(tfe::clip(tfe::tensor<float>(not_a_number), 0, 1))));
   CHECK(only(tfe::is_inf(tfe::tensor<float>(-infinity))));
 }
 
 TEST_CASE("shifts and remainders are defined for every integer") {
   const auto counts = tfe::tensor<int>({-5, 1, 31, 99});
-  CHECK(elements(tfe::left_shift(-3, counts)) == Int32s{-3, -6, INT_MIN, INT_MIN});
-  CHECK(elements(tfe::right_shift(-4, counts)) == Int32s{-4, -2, -1, -1});
+  CHECK_THAT(flat(tfe::left_shift(-3, counts)), AllEqual(Int32s{-3, -6, INT_MIN, INT_MIN}));
+  CHECK_THAT(flat(tfe::right_shift(-4, counts)), AllEqual(Int32s{-4, -2, -1, -1}));
   CHECK(only(tfe::left_shift(tfe::tensor<std::uint8_t>(3), 200)) == 128);
-  CHECK(elements(tfe::bitwise_xor(tfe::bitwise_or(counts, 2), tfe::bitwise_and(counts, 1))) ==
-        Int32s{-6, 2, 30, 98});
+  CHECK_THAT(flat(tfe::bitwise_xor(tfe::bitwise_or(counts, 2), tfe::bitwise_and(counts, 1))),
+             AllEqual(Int32s{-6, 2, 30, 98}));
   CHECK(only(tfe::invert(tfe::tensor<std::uint8_t>(1))) == 254);
   CHECK(only(tfe::fmod(tfe::tensor<int>(INT_MIN), -1)) == 0);
 }
@@ -195,3 +213,5 @@ TEST_CASE("a stated output dtype must be the one that the input implies") {
   CHECK(only(to_double(tfe::ones<tfe::complex128>({}))) == 1);
   check_invalid(to_double(tfe::ones<tfe::complex64>({})), "Tout must be float32");
 }
+
+}  // namespace math_functions_test

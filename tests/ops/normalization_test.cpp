@@ -11,7 +11,6 @@ namespace normalization_test {
 namespace {
 
 using namespace tfe::testing;
-using tfe::testing::check_gradients;
 using Doubles = tfe::TensorHandle<double>;
 constexpr auto invalid = tfe::Code::InvalidArgument;
 

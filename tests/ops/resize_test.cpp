@@ -9,7 +9,6 @@ namespace resize_test {
 namespace {
 
 using namespace tfe::testing;
-using tfe::testing::check_gradients;
 using Floats = tfe::TensorHandle<float>;
 using tfe::PixelGrid;
 constexpr auto invalid = tfe::Code::InvalidArgument;

@@ -5,6 +5,8 @@
 
 #include "support/catch.hpp"
 
+namespace scan_test {
+
 using namespace tfe::testing;
 using tfe::Shape;
 
@@ -82,3 +84,5 @@ TEST_CASE("the gradient of cumprod survives products that underflow or don't mat
   CHECK_THAT(tape.gradient(tfe::gather(tfe::cumprod(x), 2), x),
              AllEqual(tfe::tensor<float>({1e-30F, 1e-30F, 0, 0})));
 }
+
+}  // namespace scan_test

@@ -5,6 +5,8 @@
 
 #include "support/catch.hpp"
 
+namespace segment_test {
+
 using namespace tfe::testing;
 using tfe::Shape;
 
@@ -107,3 +109,5 @@ TEST_CASE("a segment's gradient is shared by ties, and unspoilt by other segment
   CHECK_THAT(tape.gradient(tfe::segment_prod(x, ids), x),
              AllEqual(tfe::tensor<float>({3, 3, 1, not_a_number, 2, 0})));
 }
+
+}  // namespace segment_test

@@ -4,6 +4,8 @@
 
 #include "support/matrices.hpp"
 
+namespace solvers_test {
+
 using namespace test;
 using namespace tfe::testing;
 using tfe::complex128;
@@ -156,3 +158,5 @@ TEST_CASE("a batch gives the same bits, and blames the same matrix, on any numbe
   CHECK_THAT(tfe::inv(tfe::copy_to(a, context.device())), AllEqual(tfe::inv(a)));
   CHECK_THAT(tfe::inv(tfe::copy_to(spoiled, context.device())), refused("matrix 300 of"));
 }
+
+}  // namespace solvers_test

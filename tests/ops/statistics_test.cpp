@@ -5,6 +5,8 @@
 
 #include "support/catch.hpp"
 
+namespace statistics_test {
+
 using namespace tfe::testing;
 
 namespace {
@@ -76,3 +78,5 @@ TEST_CASE("bincount counts or weighs each row's values") {
   CHECK_THAT(tfe::bincount(values, INT64_MAX), IsInvalid("overflows"));
   CHECK_THAT(tfe::bincount(tfe::zeros<int>({1, 1, 1}), 1), IsInvalid("at most 2 axes"));
 }
+
+}  // namespace statistics_test

@@ -3,6 +3,8 @@
 
 #include "support/gradients.hpp"
 
+namespace subscript_test {
+
 using namespace test;
 using tfe::ellipsis;
 using tfe::new_axis;
@@ -42,7 +44,7 @@ TEST_CASE("a slice follows Python's rules for any bounds and step") {
       for (const auto& stop : bounds) {
         const Slice slice = {start, stop, step};
         CAPTURE(size, start.has_value(), start.value_or(0), stop.value_or(0), step);
-        CHECK(elements(tfe::subscript(x, {slice})) == stepped_positions(size, slice));
+        CHECK_THAT(flat(tfe::subscript(x, {slice})), AllEqual(stepped_positions(size, slice)));
       }
     }
   }
@@ -52,14 +54,15 @@ TEST_CASE("a subscript mixes indices, slices, an ellipsis and new axes") {
   const auto x = counting({2, 3, 4});
   const auto y = tfe::unwrap(tfe::subscript(x, {-1, new_axis, ellipsis, Slice{.step = -2}}));
   CHECK(y.shape() == Shape{1, 3, 2});
-  CHECK(elements(y) == Floats{15, 13, 19, 17, 23, 21});
+  CHECK_THAT(flat(y), AllEqual(Floats{15, 13, 19, 17, 23, 21}));
   CHECK(tfe::unwrap(tfe::subscript(x, {1, 2, 3})).shape() == Shape{});
   CHECK(tfe::unwrap(tfe::subscript(x, {})).shape() == x.shape());
   CHECK(tfe::unwrap(tfe::subscript(x, {ellipsis, new_axis})).shape() == Shape{2, 3, 4, 1});
 
   const std::vector<tfe::Subscript> built = {Slice{}, std::size_t{1}, 0};
-  CHECK(elements(tfe::subscript(x, built)) == Floats{4, 16});
-  CHECK(elements(tfe::strided_slice(x, {1, 2}, {2, 0}, {1, -5})) == Floats{20, 21, 22, 23});
+  CHECK_THAT(flat(tfe::subscript(x, built)), AllEqual(Floats{4, 16}));
+  CHECK_THAT(flat(tfe::strided_slice(x, {1, 2}, {2, 0}, {1, -5})),
+             AllEqual(Floats{20, 21, 22, 23}));
 }
 
 TEST_CASE("a contiguous subscript shares the buffer") {
@@ -78,11 +81,11 @@ TEST_CASE("a reversed subscript is right across the chunks of a large tensor") {
 
 TEST_CASE("with_subscript writes a broadcast value into a copy") {
   const auto x = counting({2, 3});
-  CHECK(elements(tfe::with_subscript(x, {ellipsis, 1}, 9)) == Floats{0, 9, 2, 3, 9, 5});
-  CHECK(elements(tfe::with_subscript(x, {Slice{}, Slice{.step = -2}},
-                                     tfe::tensor<float>({7, 8}))) == Floats{8, 1, 7, 8, 4, 7});
-  CHECK(elements(tfe::with_subscript(x, {Slice{1, 1}}, 9)) == elements(x));
-  CHECK(elements(x) == Floats{0, 1, 2, 3, 4, 5});
+  CHECK_THAT(flat(tfe::with_subscript(x, {ellipsis, 1}, 9)), AllEqual(Floats{0, 9, 2, 3, 9, 5}));
+  CHECK_THAT(flat(tfe::with_subscript(x, {Slice{}, Slice{.step = -2}}, tfe::tensor<float>({7, 8}))),
+             AllEqual(Floats{8, 1, 7, 8, 4, 7}));
+  CHECK_THAT(flat(tfe::with_subscript(x, {Slice{1, 1}}, 9)), AllEqual(flat(x)));
+  CHECK_THAT(flat(x), AllEqual(Floats{0, 1, 2, 3, 4, 5}));
 }
 
 TEST_CASE("bad subscripts are refused") {
@@ -105,10 +108,16 @@ TEST_CASE("a strided slice's shape rule takes partial shapes") {
 }
 
 TEST_CASE("subscripts have first and second derivatives") {
-  check_gradients(
-      [](const Inputs& x) { return tfe::subscript(x[0], {new_axis, Slice{.step = -2}, 1}); },
-      {noise({3, 2, 2})});
-  check_gradients(
-      [](const Inputs& x) { return tfe::with_subscript(x[0], {Slice{.step = 2}}, x[1]); },
-      {noise({3, 2}), noise({2}, 2)});
+  CHECK_THAT(
+      check_gradients(
+          [](const Inputs& x) { return tfe::subscript(x[0], {new_axis, Slice{.step = -2}, 1}); },
+          Inputs{noise({3, 2, 2})}),
+      IsOk());
+  CHECK_THAT(
+      check_gradients(
+          [](const Inputs& x) { return tfe::with_subscript(x[0], {Slice{.step = 2}}, x[1]); },
+          Inputs{noise({3, 2}), noise({2}, 2)}),
+      IsOk());
 }
+
+}  // namespace subscript_test
