@@ -1,11 +1,10 @@
 #include "precompile.hpp"
 #include "tfe/cpu/linalg/lu.hpp"
-#include "tfe/cpu/linalg/triangular.hpp"
+#include "triangular.hpp"
 
 namespace tfe::detail {
 namespace linalg {
 
-// For svd.cpp, whose least squares would otherwise compile them again.
 template bool cholesky_in_place(Dense<double>&);
 template bool cholesky_in_place(Dense<complex128>&);
 template void substitute_in_place(const Dense<double>&, bool, Dense<double>&);

@@ -9,10 +9,7 @@
 
 #include "support/matrices.hpp"
 
-using namespace test;
-using namespace tfe::testing;
-using tfe::complex128;
-using tfe::Shape;
+namespace linalg_tests {
 
 namespace {
 
@@ -188,3 +185,5 @@ TEST_CASE("a stop request ends a batch of decompositions") {
   const tfe::StopScope scope(source.get_token());
   CHECK_THAT(tfe::eigvalsh(a), FailsWith(tfe::Code::Cancelled));
 }
+
+}  // namespace linalg_tests

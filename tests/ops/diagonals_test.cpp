@@ -4,10 +4,7 @@
 
 #include "support/matrices.hpp"
 
-using namespace test;
-using namespace tfe::testing;
-using tfe::Shape;
-using Tensor = tfe::TensorHandle<double>;
+namespace linalg_tests {
 
 namespace {
 
@@ -70,6 +67,7 @@ TEST_CASE("the shape rules of diagonals take partial shapes") {
 }
 
 TEST_CASE("a band of diagonals has gradients, and so has its padding") {
+  using Tensor = tfe::TensorHandle<double>;
   const tfe::ops::MatrixDiagPartV3::Attrs band = {{-1, 2}, tfe::DiagonalAlignment::LeftRight};
   const tfe::Op<tfe::ops::MatrixDiagPartV3> pack(band);
   const tfe::Op<tfe::ops::MatrixDiagV3> unpack({band, 3, 4});
@@ -95,3 +93,5 @@ TEST_CASE("cross is right-handed") {
   CHECK_THAT(tfe::cross(counting<int>({2}), counting<int>({2})), refused("ends in 3, got [2]"));
   CHECK_THAT(tfe::cross(counting<int>({}), counting<int>({})), refused("ends in 3, got []"));
 }
+
+}  // namespace linalg_tests

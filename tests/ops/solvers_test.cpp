@@ -4,10 +4,7 @@
 
 #include "support/matrices.hpp"
 
-using namespace test;
-using namespace tfe::testing;
-using tfe::complex128;
-using tfe::Shape;
+namespace linalg_tests {
 
 TEMPLATE_TEST_CASE("solutions satisfy their systems", "", double, complex128) {
   const std::int64_t n = GENERATE(1, 3, 17, 35);
@@ -156,3 +153,5 @@ TEST_CASE("a batch gives the same bits, and blames the same matrix, on any numbe
   CHECK_THAT(tfe::inv(tfe::copy_to(a, context.device())), AllEqual(tfe::inv(a)));
   CHECK_THAT(tfe::inv(tfe::copy_to(spoiled, context.device())), refused("matrix 300 of"));
 }
+
+}  // namespace linalg_tests

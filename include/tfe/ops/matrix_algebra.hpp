@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps in which the gradient rules of linear algebra are written. Each is kept out of line,
+// The steps in which the gradient rules of linear algebra are written. Most are kept out of line,
 // since a rule has dozens and is compiled for every dtype. In comments, X^H is the adjoint of X.
 
 #include "tfe/ops/adjoint.hpp"
