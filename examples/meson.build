@@ -1,6 +1,7 @@
-# Each NAME.cpp is a header-only program, and a test that passes by exiting with 0.
+# Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
   'custom_ops',
+  'custom_ops/main',
   'linear_algebra',
   'quick_start',
   'runtime',
@@ -13,13 +14,23 @@ if 'examples' in suites
   foreach name : examples
     # Unoptimised, as in a user's debug build; the demo covers the optimised one.
     program = executable(
-      name,
+      name.underscorify(),
       name + '.cpp',
       dependencies: tfe_dep,
       override_options: ['optimization=0'],
     )
     test(name, program, suite: 'examples')
   endforeach
+endif
+
+if 'examples' in suites and tfe_io_dep.found()
+  program = executable(
+    'files',
+    'files.cpp',
+    dependencies: tfe_io_dep,
+    override_options: ['optimization=0'],
+  )
+  test('files', program, suite: 'examples')
 endif
 
 subdir('fashion_mnist')

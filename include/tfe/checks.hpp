@@ -8,6 +8,7 @@
 #include "tfe/testing/check_op.hpp"
 #include "tfe/testing/compare.hpp"
 #include "tfe/testing/generate.hpp"
+#include "tfe/testing/golden.hpp"
 #include "tfe/testing/non_finite_scope.hpp"
 #include "tfe/tfe.hpp"
 

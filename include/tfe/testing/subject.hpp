@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <string_view>
 #include <type_traits>
@@ -65,7 +66,7 @@ class Expected {
   }
 
   template <Scalar Number>
-  Expected(Number number) : numbers_{detail::widened(number)} {}
+  Expected(Number number) : numbers_{detail::kit::widened(number)} {}
 
   Expected(std::initializer_list<Expected> items) { stack(items); }
 
@@ -82,8 +83,15 @@ class Expected {
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] bool fits_any_shape() const { return tensor_->is_null() && shape_.rank() == 0; }
 
-  [[nodiscard]] detail::Number at(std::int64_t position) const {
-    if (!tensor_->is_null()) return detail::number_at(*tensor_, position);
+  /// Whether it is a tensor with just the dtype and bytes of this one in host memory.
+  [[nodiscard]] bool has_bytes_of(const AnyTensor& other) const {
+    if (dtype() != other.dtype() || shape_ != other.shape()) return false;
+    const detail::TensorData& own = *detail::data_of(*tensor_);
+    return own.count == 0 || std::memcmp(own.data, detail::data_of(other)->data, own.bytes()) == 0;
+  }
+
+  [[nodiscard]] detail::kit::Number at(std::int64_t position) const {
+    if (!tensor_->is_null()) return detail::kit::number_at(*tensor_, position);
     return numbers_[fits_any_shape() ? 0 : static_cast<std::size_t>(position)];
   }
 
@@ -110,7 +118,7 @@ class Expected {
 
   /// Null where `numbers_` holds the values.
   Result<AnyTensor> tensor_;
-  std::vector<detail::Number> numbers_;
+  std::vector<detail::kit::Number> numbers_;
   Shape shape_;
 };
 
