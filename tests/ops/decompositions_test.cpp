@@ -9,12 +9,7 @@
 
 #include "support/matrices.hpp"
 
-namespace decompositions_test {
-
-using namespace test;
-using namespace tfe::testing;
-using tfe::complex128;
-using tfe::Shape;
+namespace linalg_tests {
 
 namespace {
 
@@ -191,4 +186,4 @@ TEST_CASE("a stop request ends a batch of decompositions") {
   CHECK_THAT(tfe::eigvalsh(a), FailsWith(tfe::Code::Cancelled));
 }
 
-}  // namespace decompositions_test
+}  // namespace linalg_tests

@@ -4,12 +4,7 @@
 
 #include "support/matrices.hpp"
 
-namespace solvers_test {
-
-using namespace test;
-using namespace tfe::testing;
-using tfe::complex128;
-using tfe::Shape;
+namespace linalg_tests {
 
 TEMPLATE_TEST_CASE("solutions satisfy their systems", "", double, complex128) {
   const std::int64_t n = GENERATE(1, 3, 17, 35);
@@ -159,4 +154,4 @@ TEST_CASE("a batch gives the same bits, and blames the same matrix, on any numbe
   CHECK_THAT(tfe::inv(tfe::copy_to(spoiled, context.device())), refused("matrix 300 of"));
 }
 
-}  // namespace solvers_test
+}  // namespace linalg_tests
