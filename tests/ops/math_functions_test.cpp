@@ -214,4 +214,11 @@ TEST_CASE("a stated output dtype must be the one that the input implies") {
   check_invalid(to_double(tfe::ones<tfe::complex64>({})), "Tout must be float32");
 }
 
+TEST_CASE("clip limits a complex number's parts apart") {
+  using tfe::complex64;
+  CHECK_THAT(
+      tfe::clip(tfe::tensor<complex64>({complex64(5, -5)}), complex64(0, -1), complex64(2, 3)),
+      AllEqual({complex64(2, -1)}));
+}
+
 }  // namespace math_functions_test

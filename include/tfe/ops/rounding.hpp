@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "tfe/math/functors.hpp"
+#include "tfe/ops/complex.hpp"
 #include "tfe/ops/elementwise_bases.hpp"
 
 namespace tfe {
@@ -57,11 +58,16 @@ struct TruncateDiv : detail::Binary<detail::fn::TruncateDivide> {
 struct ClipByValue : detail::ComposedElementwise<3> {
   static constexpr std::string_view name = "ClipByValue";
   static constexpr std::string_view arguments = "t:T clip_value_min:T clip_value_max:T";
-  static constexpr DTypeSet dtypes = dtypes::real;
+  static constexpr DTypeSet dtypes = dtypes::numeric;
   template <class Tensor>
   static Result<Tensor> compose(const Attrs& /*attrs*/, const Tensor& x, const Tensor& low,
                                 const Tensor& high) {
-    return maximum(minimum(x, high), low);
+    if constexpr (detail::is_complex<typename Tensor::value_type>) {
+      return tfe::make_complex(clip(tfe::real(x), tfe::real(low), tfe::real(high)),
+                               clip(tfe::imag(x), tfe::imag(low), tfe::imag(high)));
+    } else {
+      return maximum(minimum(x, high), low);
+    }
   }
 };
 
@@ -113,7 +119,7 @@ auto truncate_divide(X&& x, Y&& y, Location caller = Location::current()) {
 }
 
 /// x limited to [low, high], with all three broadcast; NaN if any is. Where low is above high, the
-/// result is low. At a limit the gradient goes to x.
+/// result is low. At a limit the gradient goes to x. A complex number's parts are limited apart.
 template <TensorOrScalar X, TensorOrScalar Low, TensorOrScalar High>
 auto clip(X&& x, Low&& low, High&& high, Location caller = Location::current()) {
   return detail::invoke<ops::ClipByValue>({}, {caller}, std::forward<X>(x), std::forward<Low>(low),
