@@ -28,9 +28,9 @@ TEST_CASE("a custom rule for several arguments and results has higher orders") {
     return std::get<0>(TFE_TRY(both(x[0], x[0])));
   };
   const Inputs pair = {noise({3}, 1), noise({3}, 2)};
-  check_gradients(all_used, pair);
+  CHECK_THAT(check_gradients(all_used, pair), IsOk());
   check_tangents(all_used, pair);
-  check_gradients(repeated, {pair[0]});
+  CHECK_THAT(check_gradients(repeated, Inputs{pair[0]}), IsOk());
 }
 
 TEST_CASE("a custom rule covers variables among the arguments, and passes integers by") {

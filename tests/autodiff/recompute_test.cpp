@@ -15,7 +15,7 @@ TEST_CASE("recomputation leaves every derivative as it is, for captured tensors 
     return y * again + first * x[1];
   };
   const Inputs inputs = {noise({3}, 1), noise({3}, 2)};
-  check_gradients(f, inputs);
+  CHECK_THAT(check_gradients(f, inputs), IsOk());
   check_tangents(f, inputs);
 }
 

@@ -18,9 +18,8 @@ using ComplexFunction = std::function<tfe::Result<ComplexTensor>(const ComplexTe
 /// Checks two orders of derivatives in [low, high).
 void check_unary(const UnaryFunction& f, double low = -3, double high = 3,
                  tfe::Location caller = tfe::Location::current()) {
-  CHECK_THAT(
-      check_gradients([&](const Inputs& x) { return f(x[0]); }, {noise({9}, 1, low, high)}, caller),
-      IsOk());
+  INFO("the check at line " << caller.line());
+  CHECK_THAT(check_gradients(f, noise({9}, 1, low, high)), IsOk());
 }
 
 /// Checks two orders of derivatives by the real and imaginary parts, in all four quadrants.
@@ -29,10 +28,9 @@ void check_complex(const ComplexFunction& f, tfe::Location caller = tfe::Locatio
     const auto z = f(tfe::unwrap(tfe::make_complex(parts[0], parts[1])));
     return tfe::real(z) - tfe::imag(z) * 0.7;
   };
-  CHECK_THAT(check_gradients(mixed,
-                             {tfe::unwrap(tfe::tensor<double>({0.3, -0.8})),
-                              tfe::unwrap(tfe::tensor<double>({{0.6}, {-0.4}}))},
-                             caller),
+  INFO("the check at line " << caller.line());
+  CHECK_THAT(check_gradients(mixed, Inputs{tfe::unwrap(tfe::tensor<double>({0.3, -0.8})),
+                                           tfe::unwrap(tfe::tensor<double>({{0.6}, {-0.4}}))}),
              IsOk());
 }
 

@@ -122,14 +122,14 @@ namespace testing {
 /// wrong fails the check, with its input and index.
 template <class Function, TFE_DETAIL_OPERAND_TYPES>
   requires(!std::is_same_v<Function, GradientCheckOptions>)
-Status check_gradients(const Function& function, TFE_DETAIL_OPERANDS) {
+[[nodiscard]] Status check_gradients(const Function& function, TFE_DETAIL_OPERANDS) {
   return detail::kit::check_callable({}, function, caller, a, b, c, d, e, f, g, h);
 }
 
 /// The same with options: `check_gradients({.order = 1}, function, x)`.
 template <class Function, TFE_DETAIL_OPERAND_TYPES>
-Status check_gradients(const GradientCheckOptions& options, const Function& function,
-                       TFE_DETAIL_OPERANDS) {
+[[nodiscard]] Status check_gradients(const GradientCheckOptions& options, const Function& function,
+                                     TFE_DETAIL_OPERANDS) {
   return detail::kit::check_callable(options, function, caller, a, b, c, d, e, f, g, h);
 }
 

@@ -183,8 +183,8 @@ namespace testing {
 /// The element types among `Choices` are the dtypes to try; without any, float and double as the op
 /// allows. Sizes rise, so the failure that it reports is the smallest, with its seed.
 template <OpDefinition Def, class... Choices>
-Status check_op(const OpCheckOptions<typename Def::Attrs>& options = {},
-                Location caller = Location::current()) {
+[[nodiscard]] Status check_op(const OpCheckOptions<typename Def::Attrs>& options = {},
+                              Location caller = Location::current()) {
   Status status;
   const auto sweep = [&]<class T>(std::type_identity<T>) {
     if constexpr (Element<T>) {

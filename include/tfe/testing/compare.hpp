@@ -198,22 +198,23 @@ namespace testing {
 
 /// Succeeds if dtype and shape agree and every element is close. A failure says how many aren't,
 /// which is the worst, and what the first few are.
-inline Status check_close(const Actual& actual, const Expected& expected,
-                          const Tolerance& tolerance = {}, Location caller = Location::current()) {
+[[nodiscard]] inline Status check_close(const Actual& actual, const Expected& expected,
+                                        const Tolerance& tolerance = {},
+                                        Location caller = Location::current()) {
   return detail::kit::verdict(detail::kit::compare(actual, expected, tolerance), "check_close",
                               caller);
 }
 
 /// `check_close` with no tolerance. NaN equals NaN, and the two zeros are equal.
-inline Status check_equal(const Actual& actual, const Expected& expected,
-                          Location caller = Location::current()) {
+[[nodiscard]] inline Status check_equal(const Actual& actual, const Expected& expected,
+                                        Location caller = Location::current()) {
   return detail::kit::verdict(detail::kit::compare(actual, expected, {.ulps = 0}), "check_equal",
                               caller);
 }
 
 /// Succeeds if the tensor has this shape, in which `Shape::unknown` stands for any size.
-inline Status check_shape(const Actual& actual, const Shape& expected,
-                          Location caller = Location::current()) {
+[[nodiscard]] inline Status check_shape(const Actual& actual, const Shape& expected,
+                                        Location caller = Location::current()) {
   const Shape shape = TFE_TRY(actual.fetch()).shape();
   if (detail::may_equal(shape, expected)) return {};
   return detail::kit::verdict(
@@ -222,8 +223,9 @@ inline Status check_shape(const Actual& actual, const Shape& expected,
 }
 
 /// Succeeds if `outcome` is a failure with this code, whose full message contains `text`.
-inline Status check_fails(const Outcome& outcome, Code code, std::string_view text = {},
-                          Location caller = Location::current()) {
+[[nodiscard]] inline Status check_fails(const Outcome& outcome, Code code,
+                                        std::string_view text = {},
+                                        Location caller = Location::current()) {
   const Status& status = outcome.status();
   const std::string found = status ? "success" : status.error().to_string();
   if (!status && code_of(status) == code && found.find(text) != std::string::npos) return {};

@@ -52,9 +52,9 @@ namespace testing {
 
 /// `check_close` with the tensor in an npy file. In update mode, a file that is missing or doesn't
 /// match is written, and one that matches is left alone.
-inline Status check_golden(const Actual& actual, const std::filesystem::path& path,
-                           const GoldenOptions& options = {},
-                           Location caller = Location::current()) {
+[[nodiscard]] inline Status check_golden(const Actual& actual, const std::filesystem::path& path,
+                                         const GoldenOptions& options = {},
+                                         Location caller = Location::current()) {
   return detail::kit::verdict(
       detail::kit::compare_golden(TFE_TRY(actual.fetch()), path, options, caller), "check_golden",
       caller);
