@@ -64,7 +64,7 @@ def dtype_text(dtypes: list[str]) -> str:
 
 def public_functions(header: Path) -> Iterator[Function]:
     """The documented functions of namespace tfe, each with the op structs that its body names."""
-    inner = r"^namespace (tfe::)?(detail|ops) \{$.*?^\}  // namespace (tfe::)?\2$"
+    inner = r"^namespace ((?:tfe::)?(?:detail|ops)[\w:]*) \{$.*?^\}  // namespace \1$"
     text = re.sub(inner, "", header.read_text(), flags=re.MULTILINE | re.DOTALL)
     for paragraph in re.split(r"\n\n(?=\S)", text):
         comment = " ".join(re.findall(r"^/// ?(.*)", paragraph, re.MULTILINE))
@@ -98,10 +98,12 @@ def page(descriptions: str) -> str:
     for line in descriptions.splitlines():
         signature, names, inputs, attributes, dtypes, gradient, devices = line.split("\t")
         struct = re.findall(r"Def = [\w:]*?(\w+)\b[^:]", signature)[0]
-        callers = [function for function in functions if struct in function.structs]
-        # A function that only has the op among its steps is not that op's function.
-        own = [f for f in callers if f.header == home[struct]] or [
-            f for f in callers if f.header.stem.startswith(home[struct].stem)
+        # A function elsewhere only has the op among its steps, unless it has the op's name.
+        own = [
+            function
+            for function in functions
+            if (struct in function.structs and function.header == home[struct])
+            or function.name == struct.lower().replace("2d", "2").replace("3d", "n")
         ]
         own_names = list(dict.fromkeys(function.name for function in own))
         listed.update(own_names)

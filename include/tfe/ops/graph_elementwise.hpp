@@ -73,6 +73,7 @@ struct Select : detail::ComposedElementwise<3> {
 struct ZerosLike : detail::ComposedElementwise<1> {
   static constexpr std::string_view name = "ZerosLike";
   static constexpr std::string_view arguments = "x:T";
+  static constexpr bool differentiable = false;
   template <class Tensor>
   static Result<Tensor> compose(const Attrs& /*attrs*/, const Tensor& x) {
     return zeros_like(x);
@@ -82,6 +83,7 @@ struct ZerosLike : detail::ComposedElementwise<1> {
 struct OnesLike : detail::ComposedElementwise<1> {
   static constexpr std::string_view name = "OnesLike";
   static constexpr std::string_view arguments = "x:T";
+  static constexpr bool differentiable = false;
   template <class Tensor>
   static Result<Tensor> compose(const Attrs& /*attrs*/, const Tensor& x) {
     return ones_like(x);

@@ -112,6 +112,7 @@ struct IdentityN {
 struct Bitcast {
   static constexpr std::string_view name = "Bitcast";
   static constexpr std::string_view arguments = "input:T";
+  static constexpr bool differentiable = false;
   static constexpr DTypeSet dtypes = dtypes::numeric;
   static constexpr bool composite = true;
   using Inputs = Args<arg::Same>;

@@ -37,6 +37,7 @@ struct Rint : detail::Unary<detail::fn::Rint> {
 struct Round : detail::ComposedElementwise<1> {
   static constexpr std::string_view name = "Round";
   static constexpr std::string_view arguments = "x:T";
+  static constexpr bool differentiable = false;
   static constexpr DTypeSet dtypes = dtypes::signed_integer | dtypes::floating;
   template <class Tensor>
   static Result<Tensor> compose(const Attrs& /*attrs*/, const Tensor& x) {

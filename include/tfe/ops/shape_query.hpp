@@ -45,6 +45,7 @@ struct ShapeOf : detail::ReportsInOutType {
 struct ShapeN {
   static constexpr std::string_view name = "ShapeN";
   static constexpr std::string_view arguments = "input:N*T";
+  static constexpr bool differentiable = false;
   static constexpr bool composite = true;
   using Attrs = ShapeOf::Attrs;
   using Inputs = Args<arg::List>;
