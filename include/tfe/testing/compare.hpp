@@ -92,7 +92,9 @@ class Closeness {
   [[nodiscard]] long double excess(Number actual, Number expected) const {
     constexpr long double hopeless = std::numeric_limits<long double>::infinity();
     if (has_nan(actual) || has_nan(expected)) {
-      const bool both = has_nan(actual) && has_nan(expected);
+      // As in C, a complex number with an infinite part is an infinity, though the other be NaN.
+      const bool both = (has_nan(actual) && has_nan(expected)) ||
+                        (has_infinity(actual) && has_infinity(expected));
       return both && nan_ == testing::NanPolicy::MatchesNan ? 0 : hopeless;
     }
     if (actual == expected) return 0;

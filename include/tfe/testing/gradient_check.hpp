@@ -66,7 +66,7 @@ class GradientCheck {
       if (!is_inexact(inputs_[input])) continue;
       const Parts start = TFE_TRY(parts_of({&inputs_[input], 1}));
       TFE_TRY(check_reverse(input, start, TFE_TRY(parts_of({&*gradient++, 1}))));
-      if (options_.forward) TFE_TRY(check_forward(input, start));
+      if (options_.forward && !start.empty()) TFE_TRY(check_forward(input, start));
     }
     return cotangents;
   }
