@@ -1,6 +1,7 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
   'custom_ops/main',
+  'linear_algebra',
   'quick_start',
   'runtime',
   'tensors',
@@ -19,6 +20,16 @@ if 'examples' in suites
     )
     test(name, program, suite: 'examples')
   endforeach
+endif
+
+if 'examples' in suites and tfe_io_dep.found()
+  program = executable(
+    'files',
+    'files.cpp',
+    dependencies: tfe_io_dep,
+    override_options: ['optimization=0'],
+  )
+  test('files', program, suite: 'examples')
 endif
 
 subdir('fashion_mnist')

@@ -23,9 +23,14 @@ unit_tests = {
     'runtime/variable_test.cpp',
   ],
   'ops': [
+    'ops/convolutions_test.cpp',
     'ops/custom_op_test.cpp',
+    'ops/decompositions_test.cpp',
+    'ops/diagonals_test.cpp',
     'ops/dropout_test.cpp',
+    'ops/einsum_test.cpp',
     'ops/elementwise_test.cpp',
+    'ops/fft_test.cpp',
     'ops/index_ops_test.cpp',
     'ops/layers_test.cpp',
     'ops/math_functions_test.cpp',
@@ -34,8 +39,13 @@ unit_tests = {
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
     'ops/resize_test.cpp',
+    'ops/scan_test.cpp',
+    'ops/segment_test.cpp',
     'ops/shape_ops_test.cpp',
+    'ops/solvers_test.cpp',
+    'ops/statistics_test.cpp',
     'ops/subscript_test.cpp',
+    'ops/sweep_test.cpp',
   ],
   'cpu': [
     'cpu/batch_math_test.cpp',
@@ -68,6 +78,7 @@ api_programs = [
 
 # Where the kernels come from the library, optimising the tests around them only costs time.
 quick_to_build = ['optimization=0']
+parsed_once = ['unity=on', 'unity_size=6']
 
 catch2_dep = dependency(
   'catch2',
@@ -102,11 +113,15 @@ foreach folder, sources : unit_tests
       folder + '_tests',
       sources,
       dependencies: test_dep,
-      override_options: folder == 'cpu' ? [] : quick_to_build,
+      override_options: parsed_once + (folder == 'cpu' ? [] : quick_to_build),
     )
     test(folder, program, args: catch2_args, suite: folder, kwargs: test_settings)
   endif
 endforeach
+
+if 'io' in suites and tfe_io_dep.found()
+  subdir('io')
+endif
 
 if 'api' in suites
   foreach name : api_programs
@@ -154,14 +169,38 @@ if 'conformance' in suites
     suite: 'conformance',
     kwargs: test_settings,
   )
+  if get_option('more_cases').length() > 0
+    test(
+      'more cases',
+      conformance,
+      args: get_option('more_cases'),
+      suite: 'conformance',
+      kwargs: test_settings,
+    )
+  endif
 endif
 
 if 'build' in suites
+  describe_ops = executable(
+    'describe_ops',
+    '../tools/describe_ops.cpp',
+    dependencies: tfe_precompiled_dep,
+    override_options: quick_to_build,
+  )
+  test(
+    'op reference',
+    find_program('python3'),
+    args: [files('../tools/op_reference.py'), '--check', describe_ops],
+    suite: 'build',
+  )
+endif
+
+if 'build' in suites and tfe_io_dep.found()
   frugal = executable(
     'frugal',
     'build/macros_first.cpp',
     'build/macros_last.cpp',
-    dependencies: tfe_dep,
+    dependencies: tfe_io_dep,
     override_options: quick_to_build + ['cpp_eh=none', 'cpp_rtti=false', 'unity=off'],
   )
   test('frugal', frugal, suite: 'build', kwargs: test_settings)

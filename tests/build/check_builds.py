@@ -27,7 +27,11 @@ LAYERS = {
     "io": ["runtime"],
     "testing": ["autodiff", "io"],
 }
-LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
+LIBRARY_HOMES = {
+    "core": ("fmt/", "tl/"),
+    "cpu": ("xsimd/", "Eigen/", "unsupported/Eigen/"),
+    "io": ("dlpack/", "nlohmann/", "zlib.h"),
+}
 
 Check = Callable[[], str]
 """Returns what is wrong, or nothing."""
@@ -70,7 +74,7 @@ def check_layers() -> str:
     for header in sorted(HEADERS.glob("*/**/*.hpp")):
         folder = header.relative_to(HEADERS).parts[0]
         for name in re.findall(r'^#include [<"](.*)[>"]', header.read_text(), re.MULTILINE):
-            outside = any(name.startswith(k) and folder not in v for k, v in LIBRARY_HOMES.items())
+            outside = any(name.startswith(v) and folder != k for k, v in LIBRARY_HOMES.items())
             if outside or (name.startswith("tfe/") and name.split("/")[1] not in reachable(folder)):
                 faults.append(f"{header} includes {name}")
     return "\n".join(faults)

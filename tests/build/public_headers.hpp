@@ -4,6 +4,9 @@
 #include <tfe/checks.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/eigen.hpp>
+#include <tfe/io.hpp>
+#include <tfe/linalg.hpp>
+#include <tfe/signal.hpp>
 #include <tfe/tfe.hpp>
 #include <tfe/transforms.hpp>
 
