@@ -1,5 +1,6 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
+  'context',
   'custom_ops/main',
   'quick_start',
   'runtime',
@@ -22,3 +23,4 @@ if 'examples' in suites
 endif
 
 subdir('fashion_mnist')
+subdir('plugin')

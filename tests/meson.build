@@ -17,10 +17,12 @@ unit_tests = {
     'runtime/context_test.cpp',
     'runtime/dispatch_test.cpp',
     'runtime/dynamic_op_test.cpp',
+    'runtime/memory_test.cpp',
     'runtime/print_test.cpp',
     'runtime/tensor_test.cpp',
     'runtime/threads_test.cpp',
     'runtime/variable_test.cpp',
+    'runtime/worker_pool_test.cpp',
   ],
   'ops': [
     'ops/custom_op_test.cpp',
@@ -107,6 +109,10 @@ foreach folder, sources : unit_tests
     test(folder, program, args: catch2_args, suite: folder, kwargs: test_settings)
   endif
 endforeach
+
+if 'runtime' in suites
+  subdir('devices/plugins')
+endif
 
 if 'api' in suites
   foreach name : api_programs

@@ -21,7 +21,7 @@ if ! cmp -s tools/requirements.txt "$venv/requirements.txt"; then
 fi
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
-mapfile -t cpp_files < <(sources '*.cpp' '*.hpp')
+mapfile -t cpp_files < <(sources '*.cpp' '*.hpp' '*.c' '*.h')
 mapfile -t shell_files < <(sources '*.sh' .ci/run)
 mapfile -t python_files < <(sources '*.py')
 ((${#cpp_files[@]})) || die "no sources were found: this script needs a git checkout"

@@ -42,6 +42,8 @@ def find_units(build: Path) -> dict[str, Unit]:
         path = (build / entry["file"]).resolve()
         if path.is_relative_to(build) or path.is_relative_to(ROOT / "subprojects"):
             continue
+        if path.suffix == ".c":  # A unit is C++.
+            continue
         unit = units[path.parent.relative_to(ROOT).as_posix()]
         unit.files[path] = None
         words = shlex.split(entry["command"])

@@ -15,8 +15,7 @@ namespace tfe::detail {
 
 /// Whether `tensor` is known to hold a number other than zero. Only host memory is looked at.
 inline bool is_visibly_nonzero(const AnyTensor& tensor) {
-  if (data_of(tensor)->storage == Storage::Deferred ||
-      device_state_of(tensor)->kind() != DeviceState::Kind::Host) {
+  if (data_of(tensor)->storage == Storage::Deferred || !device_state_of(tensor)->in_host_memory()) {
     return false;
   }
   bool found = false;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tfe/core/any_tensor.hpp"
+#include "tfe/core/memory_account.hpp"
 
 namespace tfe::detail {
 
@@ -34,21 +35,6 @@ TFE_DETAIL_COLD inline Failure allocation_failure(DType dtype, const Shape& shap
   return adopt(tensor);
 }
 
-/// An uninitialised tensor in host memory, header and elements in one block.
-template <class = void>
-[[gnu::noinline]] Result<AnyTensor> allocate_on_host(DType dtype, const Shape& shape,
-                                                     Anchor* device) {
-  const std::int64_t count = shape.num_elements();
-  // Past this, the bytes of the widest dtype would overflow.
-  constexpr auto most_elements = static_cast<std::int64_t>(SIZE_MAX / 32);
-  if (count >= 0 && count <= most_elements && shape.rank() <= Shape::max_rank) [[likely]] {
-    AnyTensor tensor = allocate_counted(dtype, shape, count, device);
-    if (!tensor.is_null()) return tensor;
-  }
-  return allocation_failure(dtype, shape);
-}
-TFE_DETAIL_COMPILE_ONCE(Result<AnyTensor> allocate_on_host(DType, const Shape&, Anchor*));
-
 /// A header whose elements, if it has any, are at `data`. The payload is destroyed on failure too.
 [[gnu::noinline]] inline Result<AnyTensor> make_header(DType dtype, const Shape& shape,
                                                        Anchor* device, Storage storage,
@@ -62,6 +48,57 @@ TFE_DETAIL_COMPILE_ONCE(Result<AnyTensor> allocate_on_host(DType, const Shape&, 
   tensor->payload = std::move(payload);
   return adopt(tensor);
 }
+
+/// The elements of a tensor that an account counts.
+class AccountedBlock final : public Payload {
+ public:
+  AccountedBlock(MemoryAccount& account, void* block, std::size_t bytes)
+      : account_(account.shared_from_this()), block_(block), bytes_(bytes) {}
+  ~AccountedBlock() override { account_->release(block_, bytes_); }
+
+ private:
+  std::shared_ptr<MemoryAccount> account_;
+  void* block_;
+  std::size_t bytes_;
+};
+
+/// Whether a shape is whole, and small enough that the bytes of the widest dtype don't overflow.
+inline bool is_allocatable(const Shape& shape, std::int64_t count) {
+  return count >= 0 && count <= static_cast<std::int64_t>(SIZE_MAX / 32) &&
+         shape.rank() <= Shape::max_rank;
+}
+
+/// An uninitialised tensor in host memory from `account`.
+[[gnu::noinline]] inline Result<AnyTensor> allocate_on_account(MemoryAccount& account, DType dtype,
+                                                               const Shape& shape, Anchor* device) {
+  const std::int64_t count = shape.num_elements();
+  if (!is_allocatable(shape, count)) return allocation_failure(dtype, shape);
+  const std::size_t bytes = static_cast<std::size_t>(count) * size_of(dtype);
+  if (bytes == 0) {
+    AnyTensor empty = allocate_counted(dtype, shape, count, device);
+    if (empty.is_null()) return allocation_failure(dtype, shape);
+    return empty;
+  }
+  void* block = TFE_TRY(account.allocate(bytes));
+  return make_header(dtype, shape, device, Storage::Allocated,
+                     std::make_unique<AccountedBlock>(account, block, bytes), block);
+}
+
+/// An uninitialised tensor in host memory, header and elements in one block. Inside a kernel, one
+/// without a device is working memory, and so comes from the context's account if it has one.
+template <class = void>
+[[gnu::noinline]] Result<AnyTensor> allocate_on_host(DType dtype, const Shape& shape,
+                                                     Anchor* device) {
+  if (device == nullptr && working_account != nullptr) [[unlikely]]
+    return allocate_on_account(*working_account, dtype, shape, nullptr);
+  const std::int64_t count = shape.num_elements();
+  if (is_allocatable(shape, count)) [[likely]] {
+    AnyTensor tensor = allocate_counted(dtype, shape, count, device);
+    if (!tensor.is_null()) return tensor;
+  }
+  return allocation_failure(dtype, shape);
+}
+TFE_DETAIL_COMPILE_ONCE(Result<AnyTensor> allocate_on_host(DType, const Shape&, Anchor*));
 
 /// A new tensor on `device` over the buffer of `source`, starting `offset` elements in.
 [[gnu::noinline]] inline Result<AnyTensor> share_buffer(const AnyTensor& source, const Shape& shape,

@@ -51,6 +51,9 @@ class AnchorLease {
     }
   }
 
+  /// Gives the spare references back, so that an anchor which nothing else holds ends now.
+  void end() noexcept { give_back(std::exchange(anchor_, nullptr), std::exchange(spare_, 0)); }
+
  private:
   static constexpr std::int64_t bulk = 1 << 16;
 
@@ -58,7 +61,7 @@ class AnchorLease {
     AnchorLease* lease;
     ~ThreadExit() {
       lease->thread_ended_ = true;
-      give_back(std::exchange(lease->anchor_, nullptr), std::exchange(lease->spare_, 0));
+      lease->end();
     }
   };
 

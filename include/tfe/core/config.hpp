@@ -48,4 +48,12 @@ namespace tfe {
 // `Error` lives here, so whatever takes or returns a `Result` carries the tag in its symbol, and
 // mixing the two kinds of `expected` in one program fails to link.
 inline namespace [[gnu::abi_tag]] TFE_DETAIL_ABI {}
+
+namespace detail {
+#if defined(TFE_PRECOMPILED)
+inline constexpr bool is_precompiled = true;
+#else
+inline constexpr bool is_precompiled = false;
+#endif
+}  // namespace detail
 }  // namespace tfe

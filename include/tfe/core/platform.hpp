@@ -1,6 +1,7 @@
 #pragma once
 
-// Every call to the operating system, apart from those for users' files in io/system.hpp.
+// Every call to the operating system, apart from those for users' files in io/system.hpp and for
+// plugins in shared_library.hpp.
 
 #include <pthread.h>
 #include <sched.h>

@@ -21,6 +21,12 @@ struct Cpu {
   static constexpr std::string_view name = "CPU";
 };
 
+/// The family of every device that a plugin adds; see `tfe/plugin.hpp`. Its kernels are found by
+/// name when an op runs, so a missing one is `Code::NotFound` and not a compile error.
+struct Plugin {
+  static constexpr std::string_view name = "PLUGIN";
+};
+
 template <Element T, DeviceType Device = Cpu>
 class TensorHandle;
 

@@ -95,6 +95,7 @@ inline constexpr bool has_outside_state = requires { requires Def::outside_state
 template <class Def, std::size_t Count, bool Stated>
 struct Partial : PartialFunctor<Def, Stated> {
   static constexpr std::string_view name = Def::name;
+  static constexpr bool borrows_name = true;
   static constexpr int dual_order = dual_order_of<Def>() + (Stated ? 0 : 1);
   static constexpr bool outside_state = has_outside_state<Def>;
   using Inputs = SameArgs<Count>;

@@ -41,7 +41,7 @@ struct BackwardCall {
 /// A tensor of zeros or ones that needs no kernel, so that any device can seed a gradient.
 [[gnu::noinline]] inline Result<AnyTensor> seed_tensor(DType dtype, const Shape& shape, bool ones,
                                                        DeviceState& device) {
-  AnyTensor seed = TFE_TRY(allocate_on_host(dtype, shape, nullptr));
+  AnyTensor seed = TFE_TRY(allocate_fresh(dtype, shape, device));
   const TensorData& tensor = *data_of(seed);
   std::memset(tensor.data, 0, tensor.bytes());
   if (ones) {

@@ -19,6 +19,7 @@ class KernelContext;
 
 namespace detail {
 
+class AttrSink;
 class Interceptor;
 struct BackwardCall;
 
@@ -68,11 +69,13 @@ struct OutputSpec {
 };
 using OutputSpecs = SmallVector<OutputSpec, 2>;
 
-/// How to copy and destroy an op's attributes.
+/// How to copy, destroy and list an op's attributes.
 struct AttrsType {
   std::size_t size;
   void (*copy)(void* to, const void* from);
   void (*destroy)(void* attrs);
+  /// Null if they have no names. It runs their `describe`, which may write to them.
+  void (*show)(void* attrs, AttrSink& sink) = nullptr;
 };
 
 /// One op for one dtype and kernel family.
@@ -100,6 +103,8 @@ struct OpInfo {
   bool transfers = false;
   /// Its shape rule is plain broadcasting, to one preallocated output of its own dtype.
   bool broadcasts = false;
+  /// Its name is another op's, for messages, and doesn't say what it computes.
+  bool borrows_name = false;
 };
 
 /// Where a call comes from, and its settings besides attributes.
@@ -144,6 +149,10 @@ class OwnedAttrs {
   }
 
   [[nodiscard]] const void* get() const { return attrs_; }
+
+  void show(AttrSink& sink) {
+    if (type_->show != nullptr) type_->show(attrs_, sink);
+  }
 
  private:
   OwnedAttrs(const AttrsType& type, void* attrs) : type_(&type), attrs_(attrs) {}

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 
+#include "tfe/core/allocator.hpp"
 #include "tfe/core/config.hpp"
+#include "tfe/runtime/worker_pool.hpp"
 
 namespace tfe {
 
@@ -25,6 +29,16 @@ struct ContextOptions {
   PlacementPolicy placement = PlacementPolicy::Silent;
   /// Lets a device name that matches nothing fall back to another type or index, never another job.
   bool soft_placement = false;
+  /// Counts the host memory of tensors and of kernels' work, for `Context::memory_stats`. A limit
+  /// or an allocator implies it. A context with none of the three pays nothing for them.
+  bool track_memory = false;
+  /// The most bytes in use at once. Whatever would need more is `Code::ResourceExhausted`.
+  std::optional<std::size_t> memory_limit{};
+  /// Where that memory comes from. It is kept for as long as a tensor may need it.
+  std::shared_ptr<Allocator> allocator{};
+  /// Runs kernels' helpers, `threads - 1` tasks at a time, so that the context starts no threads
+  /// for them. Results don't change. It is kept until the context ends.
+  std::shared_ptr<WorkerPool> thread_pool{};
 };
 
 namespace detail {

@@ -12,7 +12,7 @@
 
 #include "tfe/core/scalar.hpp"
 #include "tfe/core/scratch.hpp"
-#include "tfe/runtime/context.hpp"
+#include "tfe/runtime/default_context.hpp"
 
 namespace tfe {
 namespace detail {
@@ -132,7 +132,7 @@ inline Status check_fills(std::int64_t count, const Shape& shape) {
                                                          const Shape& found, const Shape* wanted,
                                                          DeviceState& device) {
   if (wanted != nullptr) TFE_TRY(check_fills(found.num_elements(), *wanted));
-  AnyTensor tensor = TFE_TRY(allocate_on_host(dtype, wanted != nullptr ? *wanted : found, nullptr));
+  AnyTensor tensor = TFE_TRY(allocate_fresh(dtype, wanted != nullptr ? *wanted : found, device));
   if (tensor.size() > 0) std::memcpy(data_of(tensor)->data, elements, data_of(tensor)->bytes());
   return place_fresh(std::move(tensor), device);
 }

@@ -19,13 +19,24 @@ namespace detail {
 struct Call;
 using Tensors = SmallVector<AnyTensor, 2>;
 
+inline std::string local_device_name(std::string_view type, int index) {
+  return fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index);
+}
+
 /// What the devices of one context share.
 struct ContextState {
   explicit ContextState(const ContextOptions& resolved)
-      : options(resolved), pool(resolved.threads) {}
+      : options(resolved), pool(resolved.threads, std::move(options.thread_pool)) {
+    if (options.track_memory || options.memory_limit || options.allocator) {
+      memory = std::make_shared<MemoryAccount>(options.memory_limit, options.allocator);
+    }
+  }
 
+  /// Without `thread_pool`, which `pool` holds only until it closes.
   ContextOptions options;
   ThreadPool pool;
+  /// Null unless the options ask for it.
+  std::shared_ptr<MemoryAccount> memory;
   Extensions extensions;
 };
 
@@ -35,14 +46,14 @@ class DeviceState : public Anchor {
  public:
   enum class Kind : std::uint8_t {
     Host,       ///< No member is overridden, so the dispatch path needn't call them.
+    Metered,    ///< Its tensors are in host memory too, but come from the context's account.
     OwnMemory,  ///< It allocates and copies for itself.
     TakesCalls  ///< It also receives whole calls, in `execute`.
   };
 
   DeviceState(std::shared_ptr<ContextState> context, std::string_view type, int index,
               Kind kind = Kind::Host)
-      : DeviceState(std::move(context), type, index, kind,
-                    fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index)) {}
+      : DeviceState(std::move(context), type, index, kind, local_device_name(type, index)) {}
 
   /// For a device whose full name doesn't follow from its kernel family.
   DeviceState(std::shared_ptr<ContextState> context, std::string_view type, int index, Kind kind,
@@ -52,6 +63,14 @@ class DeviceState : public Anchor {
   [[nodiscard]] const std::shared_ptr<ContextState>& context() const { return context_; }
   [[nodiscard]] int index() const { return index_; }
   [[nodiscard]] Kind kind() const { return kind_; }
+  /// Whether the host may read and write its tensors' elements where they lie.
+  [[nodiscard]] bool in_host_memory() const { return kind_ <= Kind::Metered; }
+
+  /// Whether it runs ops that were described for `family`. A plugin's device needs only their names
+  /// and rules, so any family will do.
+  [[nodiscard]] bool serves(std::string_view family) const {
+    return type() == family || type() == Plugin::name;
+  }
 
   [[nodiscard]] Extensions& extensions() { return extensions_; }
 
@@ -92,6 +111,12 @@ class DeviceState : public Anchor {
   Extensions extensions_;
 };
 
+/// Whether an unplaced op with inputs on both runs on `device`, which may be null, though `first`
+/// came first.
+inline bool outranks(const DeviceState* device, const DeviceState& first) {
+  return device != nullptr && first.in_host_memory() && device->type() == Plugin::name;
+}
+
 inline DeviceState* device_state_of(const AnyTensor& tensor) {
   return static_cast<DeviceState*>(data_of(tensor)->device.get());
 }
@@ -103,8 +128,15 @@ inline Result<AnyTensor> on_host(const AnyTensor& tensor) {
   return device_state_of(*value)->copy_to_host(*value);
 }
 
+/// An uninitialised tensor in host memory, to be filled and then given to `place_fresh`.
+inline Result<AnyTensor> allocate_fresh(DType dtype, const Shape& shape, DeviceState& device) {
+  if (device.in_host_memory()) return device.allocate(dtype, shape);
+  return allocate_on_host(dtype, shape, nullptr);
+}
+
 /// Puts a host tensor that nobody else holds on `device`.
 [[gnu::noinline]] inline Result<AnyTensor> place_fresh(AnyTensor fresh, DeviceState& device) {
+  if (device.in_host_memory() && device_state_of(fresh) == &device) return fresh;
   if (device.kind() != DeviceState::Kind::Host) return device.copy_from_host(fresh);
   data_of(fresh)->device = AnchorPtr(&device);
   return fresh;

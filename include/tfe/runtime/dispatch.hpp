@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "tfe/runtime/call.hpp"
-#include "tfe/runtime/context.hpp"
+#include "tfe/runtime/default_context.hpp"
 #include "tfe/runtime/kernel.hpp"
 #include "tfe/runtime/placement.hpp"
 
@@ -116,6 +116,7 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   const OpInfo& op = *call.op;
   OutputSpecs specs;
   TFE_TRY(op.infer(call, specs));
+  const WorkingMemoryScope memory(call.site.device->context()->memory.get());
   if (op.kernel_allocates) {
     outputs.resize(specs.size());
     TFE_TRY(op.kernel(context, call, specs.data(), outputs));
@@ -185,7 +186,7 @@ class InheritedSite final : public Interceptor {
   explicit InheritedSite(const CallSite& site) : site_(&site) {}
 
   Status intercept(Call& call, Tensors& outputs) override {
-    if (!call.op->transfers && call.op->device_type == site_->device->type())
+    if (!call.op->transfers && site_->device->serves(call.op->device_type))
       call.site.device = site_->device;
     call.site.step_id = site_->step_id;
     return proceed(call, outputs);

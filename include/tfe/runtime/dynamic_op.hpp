@@ -55,6 +55,17 @@ class DynamicOp : public detail::CallSettings {
     return {};
   }
 
+  /// Sets the attributes that were set on `other` and not here. If this op doesn't declare one of
+  /// them, it takes none.
+  Status add_attrs(const DynamicOp& other, Location caller = Location::current()) {
+    DynamicOp merged = *this;
+    for (const auto& [name, value] : other.attributes_) {
+      if (!attributes_.contains(name)) TFE_TRY(merged.set_attr(name, value, caller));
+    }
+    attributes_ = std::move(merged.attributes_);
+    return {};
+  }
+
   /// Appends an input: an `AnyTensor`, any typed tensor, or a `Result` of either, whose failure
   /// `execute` then returns. A variable is read; pass its `resource()` to an op that updates it.
   template <detail::AnyTensorLike X>

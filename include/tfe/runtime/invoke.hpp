@@ -69,7 +69,8 @@ ResultOfOp<Def, T, Device> run_op(const typename Def::Attrs& attrs, std::span<Op
   if constexpr (std::is_same_v<Device, Family>) {
     constexpr bool allowed = dtypes_of<Def>().contains(dtype_of<T>);
     static_assert(allowed, "This op doesn't take tensors of this dtype: convert with tfe::cast.");
-    static_assert(!allowed || Precompiled<Def, Family> || HasKernel<Def, Family, T>,
+    static_assert(!allowed || Precompiled<Def, Family> || HasKernel<Def, Family, T> ||
+                      std::is_same_v<Family, Plugin>,
                   "This op has no kernel for this device and dtype: specialise tfe::Kernel before "
                   "the first call or, for an elementwise op, include <tfe/custom_op.hpp>.");
   }

@@ -153,7 +153,8 @@ class NamedCall {
     const DeviceState* device = choose_device(call);
     const std::string_view family = device != nullptr ? device->type() : Cpu::name;
     for (const OpsByDType& ops : entry_->devices) {
-      if (ops[0]->device_type == family) return ops[static_cast<std::size_t>(dtype)];
+      if (ops[0]->device_type == family || family == Plugin::name)
+        return ops[static_cast<std::size_t>(dtype)];
     }
     return fail(Code::NotFound, "this table has no {} kernels for it", family);
   }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/runtime/attr_sink.hpp"
 #include "tfe/runtime/backward.hpp"
 #include "tfe/runtime/call.hpp"
 #include "tfe/runtime/compose.hpp"
@@ -22,7 +23,7 @@ template <class Attrs>
 inline constexpr AttrsType attrs_type = {
     sizeof(Attrs),
     [](void* to, const void* from) { new (to) Attrs(*static_cast<const Attrs*>(from)); },
-    [](void* attrs) { static_cast<Attrs*>(attrs)->~Attrs(); }};
+    [](void* attrs) { static_cast<Attrs*>(attrs)->~Attrs(); }, attrs_shower<Attrs>()};
 
 /// The element type of a tensor of this kind; void if it is chosen at run time.
 template <class Kind, class T>
@@ -225,6 +226,7 @@ constexpr OpInfo describe_op() {
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
   if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
+  if constexpr (requires { Def::borrows_name; }) info.borrows_name = Def::borrows_name;
   if constexpr (dtypes_of<Def>().contains(dtype_of<T>) && Composite<Def>) {
     info.compose = &ComposeThunk<Def, RuleTensor<T, Device>>::run;
   } else if constexpr (dtypes_of<Def>().contains(dtype_of<T>)) {

@@ -23,19 +23,22 @@ inline DeviceState* shared_host_device(const Call& call) {
   return device != nullptr && device->kind() == DeviceState::Kind::Host ? device : nullptr;
 }
 
-/// A resource's device, else the one asked for, else the first input's. Null if nothing says.
+/// A resource's device, else the one asked for, else the first input's that no other outranks. Null
+/// if nothing says.
 inline DeviceState* choose_device(const Call& call) {
   DeviceState* chosen = call.site.device;
   for (const Operand& input : call.inputs) {
     if (data_of(input.tensor())->storage == Storage::Resource)
       return device_state_of(input.tensor());
-    if (chosen == nullptr) chosen = device_state_of(input.tensor());
+    DeviceState* home = device_state_of(input.tensor());
+    if (chosen == nullptr || (call.site.device == nullptr && outranks(home, *chosen)))
+      chosen = home;
   }
   return chosen;
 }
 
 [[gnu::noinline]] inline Status check_family(const Call& call) {
-  if (call.site.device->type() == call.op->device_type || call.op->transfers) return {};
+  if (call.site.device->serves(call.op->device_type) || call.op->transfers) return {};
   return invalid_argument("a kernel for {} can't run on {}", call.op->device_type,
                           call.site.device->name());
 }

@@ -118,14 +118,14 @@ Result<detail::HandleOf<X>> edit(X&& x, Change&& change, Location caller = Locat
   detail::DeviceState& device =
       *detail::device_state_of(TFE_TRY(detail::tensor_of(operand, "edit", caller)));
   AnyTensor edited;
-  if (device.kind() == detail::DeviceState::Kind::Host && operand.may_be_overwritten()) {
+  if (device.in_host_memory() && operand.may_be_overwritten()) {
     edited = operand.tensor();
     detail::data_of(edited)->identity = 0;
     operand.consume();
   } else {
     const AnyTensor source = TFE_TRY(detail::fetch(operand, true, "edit", caller));
     edited = TFE_TRY(detail::attributed(
-        detail::allocate_on_host(source.dtype(), source.shape(), &device), "edit", caller));
+        detail::allocate_fresh(source.dtype(), source.shape(), device), "edit", caller));
     std::copy_n(View<const T>(source).data(), source.size(), View<T>(edited).data());
   }
   if constexpr (std::is_void_v<decltype(change(View<T>(edited)))>) {

@@ -2,23 +2,20 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "tfe/core/config.hpp"
 #include "tfe/core/platform.hpp"
+#include "tfe/runtime/job.hpp"
+#include "tfe/runtime/worker_pool.hpp"
 
 namespace tfe::detail {
-
-/// Work that any number of threads may join. `work` returns when nothing is left to claim.
-class Job {
- public:
-  virtual void work() noexcept = 0;
-
- protected:
-  ~Job() = default;
-};
 
 /// The helper threads of one process. They serve one job at a time.
 class Crew {
@@ -36,13 +33,17 @@ class Crew {
       return;
     }
     if (!started_) start();
-    job_.store(&job);
-    announce();
-    job.work();
-    // A helper counts itself in before it reads the job, so none can reach it after this wait.
-    job_.store(nullptr);
-    for (int turn = 0; working_.load() != 0; ++turn) pause(turn);
-    claimed_.store(false, std::memory_order_release);
+    share(job);
+  }
+
+  /// Does `job` once on the caller, and once on each helper unless they are busy or dismissed.
+  TFE_DETAIL_COLD void run_on_each(Job& job) {
+    if (claimed_.exchange(true, std::memory_order_acquire)) {
+      job.work();
+      return;
+    }
+    RollCall roll_call(job, threads_.size() + 1);
+    share(roll_call);
   }
 
   /// Waits for the current job and ends the threads. Call it once.
@@ -57,6 +58,34 @@ class Crew {
   // Some hundreds of microseconds: longer than the gaps between the ops of a training step, in
   // which waking a sleeper would cost more than most kernels.
   static constexpr int turns_before_sleep = 1 << 13;
+
+  /// Holds each thread until all have come, so that none takes another's turn.
+  class RollCall final : public Job {
+   public:
+    RollCall(Job& job, std::size_t threads) : job_(&job), threads_(threads) {}
+
+    void work() noexcept override {
+      if (present_.fetch_add(1) >= threads_) return;
+      job_->work();
+      while (present_.load() < threads_) yield_thread();
+    }
+
+   private:
+    Job* job_;
+    std::size_t threads_;
+    std::atomic<std::size_t> present_ = 0;
+  };
+
+  /// Does `job` with the helpers, and gives up the caller's claim on them.
+  void share(Job& job) {
+    job_.store(&job);
+    announce();
+    job.work();
+    // A helper counts itself in before it reads the job, so none can reach it after this wait.
+    job_.store(nullptr);
+    for (int turn = 0; working_.load() != 0; ++turn) pause(turn);
+    claimed_.store(false, std::memory_order_release);
+  }
 
   static void pause(int turn) {
     // Yielding now and then lets the awaited thread run when both share a core.
@@ -124,10 +153,14 @@ class Crew {
   std::vector<NativeThread> threads_;
 };
 
-/// Up to `threads` threads, the caller included. They start on first use, and anew after `fork`.
+/// Up to `threads` threads, the caller included. They start on first use, and anew after `fork`,
+/// unless they are borrowed from a user's pool.
 class ThreadPool {
  public:
-  explicit ThreadPool(int threads) : threads_(threads), crew_(new Crew(threads - 1, nullptr)) {}
+  explicit ThreadPool(int threads, std::shared_ptr<WorkerPool> lender = nullptr)
+      : threads_(threads), crew_(new Crew(threads - 1, nullptr)) {
+    if (lender) borrowed_.emplace(threads - 1, std::move(lender));
+  }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() {
@@ -140,14 +173,27 @@ class ThreadPool {
   void run(Job& job) {
     if (threads_ == 1 || closed_.load(std::memory_order_relaxed)) {
       job.work();
+    } else if (borrowed_) {
+      borrowed_->run(job);
     } else {
       crew().run(job);
     }
   }
 
+  /// Does `job` once on the caller, and once on each idle thread that this pool has started.
+  void run_on_each(Job& job) {
+    if (closed_.load()) {
+      job.work();
+    } else {
+      crew().run_on_each(job);
+    }
+  }
+
   /// Ends the threads. Later jobs run on their callers.
   void close() {
-    if (!closed_.exchange(true)) crew().dismiss();
+    if (closed_.exchange(true)) return;
+    crew().dismiss();
+    if (borrowed_) borrowed_->dismiss();
   }
 
  private:
@@ -164,6 +210,7 @@ class ThreadPool {
   int threads_;
   std::atomic<bool> closed_ = false;
   std::atomic<Crew*> crew_;
+  std::optional<BorrowedCrew> borrowed_;
 };
 
 }  // namespace tfe::detail

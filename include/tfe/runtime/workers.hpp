@@ -8,6 +8,7 @@
 #include <mutex>
 #include <type_traits>
 
+#include "tfe/core/memory_account.hpp"
 #include "tfe/core/result.hpp"
 #include "tfe/runtime/stop_scope.hpp"
 #include "tfe/runtime/thread_pool.hpp"
@@ -28,6 +29,7 @@ class ChunkedJob final : public Job {
       : count_(count), grain_(grain), body_(body), closure_(closure), stop_(stop) {}
 
   void work() noexcept override {
+    const WorkingMemoryScope memory(account_);
     const std::int64_t chunks = divide_up(count_, grain_);
     while (!failed_.load(std::memory_order_relaxed)) {
       const std::int64_t chunk = next_.fetch_add(1, std::memory_order_relaxed);
@@ -75,6 +77,7 @@ class ChunkedJob final : public Job {
   Body body_;
   const void* closure_;
   StopSignal stop_;
+  MemoryAccount* account_ = working_account;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;
   std::int64_t failed_chunk_ = std::numeric_limits<std::int64_t>::max();

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "tfe/math/philox.hpp"
-#include "tfe/runtime/context.hpp"
+#include "tfe/runtime/default_context.hpp"
 #include "tfe/testing/numbers.hpp"
 
 namespace tfe {
