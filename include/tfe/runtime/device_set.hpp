@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstdlib>
 #include <initializer_list>
 #include <memory>
@@ -91,8 +92,7 @@ class DeviceSet {
   ~DeviceSet() {
     if (!state_) return;
     state_->extensions.close();
-    for (auto newest = devices_.rbegin(); newest != devices_.rend(); ++newest)
-      state(*newest).close();
+    for (std::size_t newest = devices_.size(); newest-- > 0;) state(devices_[newest]).close();
     state_->pool.close();
     devices_.clear();
     anchor_lease.end();
