@@ -1,5 +1,6 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
+  'context',
   'custom_ops/main',
   'linear_algebra',
   'quick_start',
@@ -33,3 +34,4 @@ if 'examples' in suites and tfe_io_dep.found()
 endif
 
 subdir('fashion_mnist')
+subdir('plugin')

@@ -17,10 +17,12 @@ unit_tests = {
     'runtime/context_test.cpp',
     'runtime/dispatch_test.cpp',
     'runtime/dynamic_op_test.cpp',
+    'runtime/memory_test.cpp',
     'runtime/print_test.cpp',
     'runtime/tensor_test.cpp',
     'runtime/threads_test.cpp',
     'runtime/variable_test.cpp',
+    'runtime/worker_pool_test.cpp',
   ],
   'ops': [
     'ops/convolutions_test.cpp',
@@ -121,6 +123,10 @@ endforeach
 
 if 'io' in suites and tfe_io_dep.found()
   subdir('io')
+endif
+
+if 'runtime' in suites
+  subdir('devices/plugins')
 endif
 
 if 'api' in suites

@@ -43,6 +43,7 @@
 #include "tfe/ops/variance.hpp"
 #include "tfe/runtime/context.hpp"
 #include "tfe/runtime/create.hpp"
+#include "tfe/runtime/default_context.hpp"
 #include "tfe/runtime/op.hpp"
 #include "tfe/runtime/print.hpp"
 #include "tfe/runtime/read.hpp"

@@ -6,6 +6,7 @@
 #include <tfe/eigen.hpp>
 #include <tfe/io.hpp>
 #include <tfe/linalg.hpp>
+#include <tfe/plugin.hpp>
 #include <tfe/signal.hpp>
 #include <tfe/tfe.hpp>
 #include <tfe/transforms.hpp>
