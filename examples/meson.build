@@ -2,6 +2,7 @@
 examples = [
   'custom_ops/main',
   'quick_start',
+  'resources',
   'runtime',
   'tensors',
   'training',

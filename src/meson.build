@@ -17,6 +17,7 @@ kernel_sources = files(
   'rearrange.cpp',
   'rectifiers.cpp',
   'reduce.cpp',
+  'resources.cpp',
   'rounding.cpp',
   'scatter.cpp',
   'search.cpp',

@@ -1,10 +1,11 @@
 #pragma once
 
-// `tfe.hpp`, the rarer ops, and calling ops by name.
+// `tfe.hpp`, `resources.hpp`, the rarer ops, and calling ops by name.
 
 #include "tfe/core/hide_macros.inc"
 
 #include "tfe/ops/builtin_table.hpp"
+#include "tfe/resources.hpp"
 #include "tfe/tfe.hpp"
 
 #if !defined(TFE_PRECOMPILED)

@@ -4,6 +4,7 @@
 #include <tfe/checks.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/eigen.hpp>
+#include <tfe/resources.hpp>
 #include <tfe/tfe.hpp>
 #include <tfe/transforms.hpp>
 

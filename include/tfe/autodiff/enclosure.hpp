@@ -28,10 +28,10 @@ class IdentitySet {
   SlotMap identities_;
 };
 
-/// Whether running a call again might give something else or change something: it uses a variable,
-/// or has no inputs, like a random fill.
+/// Whether running a call again might give something else or change something: it uses a resource,
+/// has no outputs, or has no inputs, like a random fill.
 inline bool is_stateful(const Call& call) {
-  return call.inputs.empty() ||
+  return call.inputs.empty() || call.op->only_effects ||
          std::any_of(call.inputs.begin(), call.inputs.end(), [](const Operand& input) {
            return input.tensor().dtype() == DType::Resource;
          });

@@ -61,17 +61,18 @@ inline Status settle_seeds(GradientRequest& request) {
   return {};
 }
 
-/// A variable's current value, or else `source` itself.
-inline AnyTensor value_behind(const AnyTensor& source) {
-  if (source.dtype() != DType::Resource) return source;
-  VariableState& variable = variable_state(source);
-  const std::lock_guard lock(variable.mutex);
-  return variable.value;
+/// A variable that was destroyed and made anew may have another dtype than its derivative.
+inline Status check_derivative_of(const AnyTensor& source, const AnyTensor& derivative) {
+  if (data_of(source)->storage != Storage::Resource ||
+      device_state_of(source)->kind() == DeviceState::Kind::TakesCalls) {
+    return {};
+  }
+  return check_variable_dtype(TFE_TRY(variable_value(source)).dtype(), derivative.dtype());
 }
 
 TFE_DETAIL_COLD inline Result<AnyTensor> unconnected_gradient(const GradientRequest& request,
                                                               std::size_t index, bool watched) {
-  const AnyTensor source = value_behind(request.sources[index]);
+  const AnyTensor source = TFE_TRY(value_behind(request.sources[index]));
   if (request.unconnected == Unconnected::Zero) {
     return seed_tensor(source.dtype(), TFE_TRY(full_shape(source)), false,
                        *device_state_of(source));
@@ -98,6 +99,7 @@ inline Result<std::vector<AnyTensor>> run_backward(Recording& recording, bool co
   for (const AnyTensor& source : request.sources) {
     const AnyTensor* sum = pass.gradient_of(source);
     if (sum != nullptr && !sum->is_null()) {
+      TFE_TRY(check_derivative_of(source, *sum));
       gradients.push_back(*sum);
     } else {
       gradients.push_back(TFE_TRY(unconnected_gradient(request, gradients.size(), sum != nullptr)));

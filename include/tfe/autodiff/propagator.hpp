@@ -30,7 +30,7 @@ class Propagator final : public Interceptor {
  public:
   /// Adds to the tangent of a tensor or a variable's resource.
   Status watch(const GradientTarget& primal, const AnyTensor& tangent) {
-    const AnyTensor value = value_behind(primal.tensor);
+    const AnyTensor value = TFE_TRY(value_behind(primal.tensor));
     if (!dtypes::inexact.contains(value.dtype())) {
       return invalid_argument("only floating-point and complex tensors have tangents, got {}",
                               value.dtype());
@@ -50,8 +50,11 @@ class Propagator final : public Interceptor {
   /// The tangent of a tensor or a variable's resource, which is number `index` of those asked for.
   [[nodiscard]] Result<AnyTensor> tangent_of(const AnyTensor& primal, std::size_t index,
                                              Unconnected unconnected) const {
-    if (const Result<AnyTensor>* known = table_.find(primal)) return *known;
-    const AnyTensor value = value_behind(primal);
+    if (const Result<AnyTensor>* known = table_.find(primal)) {
+      if (*known) TFE_TRY(check_derivative_of(primal, **known));
+      return *known;
+    }
+    const AnyTensor value = TFE_TRY(value_behind(primal));
     if (unconnected == Unconnected::Zero) {
       return seed_tensor(value.dtype(), TFE_TRY(full_shape(value)), false, *device_state_of(value));
     }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tfe/autodiff/recorder.hpp"
+#include "tfe/runtime/variable_state.hpp"
 
 namespace tfe::detail {
 
@@ -173,7 +174,8 @@ class PushForward {
       return fail(Code::Unimplemented,
                   "forward mode needs a gradient rule that takes dy through differentiable ops");
     }
-    // Only a variable can change its shape after it was watched.
+    // Only a variable can change its dtype or shape after it was watched.
+    TFE_TRY(check_variable_dtype(gradient.dtype(), tangent.dtype()));
     if (!may_equal(gradient.shape(), tangent.shape())) {
       return invalid_argument("an input of shape {} has a tangent of shape {}", gradient.shape(),
                               tangent.shape());

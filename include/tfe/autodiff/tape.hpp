@@ -48,14 +48,22 @@ inline constexpr bool is_variable<Result<X>> = is_variable<X>;
 
 /// What a tape knows a source by: the tensor, or the variable's resource.
 template <AnyTensorLike X>
-Result<AnyTensor> source_of(const X& x, Location caller) {
-  if constexpr (!is_variable<X>) {
-    return erased_of(x, gradient_op, caller);
-  } else if constexpr (is_result<X>) {
-    return source_of(TFE_TRY(x), caller);
+Result<AnyTensor> watched_as(const X& x, Location caller) {
+  if constexpr (is_variable<X>) {
+    return tensor_of(resource_operand(x), gradient_op, caller);
   } else {
-    return erased_of(x.resource(), gradient_op, caller);
+    return erased_of(x, gradient_op, caller);
   }
+}
+
+/// The same for a source whose derivative is at stake, so a variable must be readable.
+template <AnyTensorLike X>
+Result<AnyTensor> source_of(const X& x, Location caller) {
+  AnyTensor source = TFE_TRY(watched_as(x, caller));
+  if constexpr (is_variable<X>) {
+    TFE_TRY(checked_shape(Variable<ElementOf<X>, DeviceOf<X>>(Unchecked{}, source), caller));
+  }
+  return source;
 }
 
 template <class X>
@@ -145,7 +153,7 @@ class GradientTape {
   template <detail::TensorGroup Sources>
   void watch(const Sources& sources) {
     static_cast<void>(detail::for_each_tensor(sources, [&](const auto& source) {
-      if (const Result<AnyTensor> found = detail::source_of(source, {})) recorder_.watch(*found);
+      if (const Result<AnyTensor> found = detail::watched_as(source, {})) recorder_.watch(*found);
       return Status();
     }));
   }

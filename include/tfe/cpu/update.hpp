@@ -22,8 +22,10 @@ namespace detail {
 template <class T, class Step, class... Resources>
 Status update_in_place(const Workers& workers, View<const T> input, Step step,
                        const Resources&... resources) {
-  VariableUpdate<sizeof...(Resources)> update(resources...);
-  TFE_TRY(update.prepare(input.tensor()));
+  VariableUpdate<sizeof...(Resources)> update;
+  TFE_TRY(update.lock({&resources...}));
+  TFE_TRY(update.check_like(input.tensor()));
+  TFE_TRY(update.make_writable());
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     const std::array<T*, sizeof...(I)> variables = {update.template data<T>(I)...};
     const auto update_chunk = [&](std::int64_t begin, std::int64_t end) {

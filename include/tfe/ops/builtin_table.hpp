@@ -26,13 +26,16 @@
 #include "tfe/ops/layer_norm.hpp"
 #include "tfe/ops/local_response.hpp"
 #include "tfe/ops/matmul.hpp"
+#include "tfe/ops/named_variable.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
 #include "tfe/ops/pool.hpp"
 #include "tfe/ops/powers.hpp"
+#include "tfe/ops/queue.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
+#include "tfe/ops/rendezvous.hpp"
 #include "tfe/ops/reshape.hpp"
 #include "tfe/ops/resize.hpp"
 #include "tfe/ops/reverse_sequence.hpp"
@@ -95,13 +98,16 @@ using BuiltinFamilies = TypeList<
     LayerNormOps,
     LocalResponseOps,
     MatMulOps,
+    NamedVariableOps,
     OptimizerOps,
     PartitionOps,
     PoolOps,
     PowerOps,
+    QueueOps,
     RectifierOps,
     ReduceOps,
     ReinterpretOps,
+    RendezvousOps,
     ReshapeOps,
     ResizeOps,
     RoundingOps,

@@ -28,7 +28,10 @@ struct ResourceApplyGradientDescent : detail::OptimizerStep<detail::ResourceArg>
   static constexpr std::string_view arguments = "var:resource alpha:T delta:T";
   struct Attrs {
     double alpha = 0;
-    void describe(auto& fields) { fields.host_input("alpha", alpha); }
+    void describe(auto& fields) {
+      fields.host_input("alpha", alpha);
+      fields.ignored("use_locking");
+    }
   };
 };
 
@@ -46,6 +49,7 @@ struct ResourceApplyMomentum : detail::OptimizerStep<detail::ResourceArg, detail
       fields.host_input("lr", lr);
       fields.host_input("momentum", momentum);
       fields.attribute("use_nesterov", use_nesterov);
+      fields.ignored("use_locking");
     }
   };
 };
@@ -71,6 +75,7 @@ struct ResourceApplyAdam
       fields.host_input("beta1", beta1);
       fields.host_input("beta2", beta2);
       fields.host_input("epsilon", epsilon);
+      fields.ignored("use_locking");
     }
   };
 };

@@ -146,6 +146,10 @@ using RuleTensor = TensorHandle<T, InRule<Device>>;
 template <class Tensor>
 [[gnu::noinline]] Status accumulate(AnyTensor& sum, Tensor gradient) {
   if (!sum.is_null()) {
+    // Only a variable that was destroyed and made anew can have gradients of two dtypes.
+    if (sum.dtype() != Tensor::dtype()) {
+      return invalid_argument("a variable was used as both {} and {}", sum.dtype(), Tensor::dtype());
+    }
     gradient = TFE_TRY(add(Tensor(Unchecked{}, std::move(sum)), std::move(gradient)));
   }
   sum = std::move(gradient).erased();

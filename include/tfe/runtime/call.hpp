@@ -94,6 +94,8 @@ struct OpInfo {
   Status (*linearize)(BackwardCall& call) = nullptr;
   Saves saves = Saves::Inputs;
   bool differentiable = true;
+  /// It has no outputs, so it is run for what it changes.
+  bool only_effects = false;
   bool kernel_allocates = false;
   bool in_place = false;
   /// Its purpose is to bring its input to another device, so the placement policy doesn't apply.

@@ -30,8 +30,15 @@ struct Chosen {};
 struct RealPart {};
 /// An output of the complex type of the op's dtype: complex64 for float.
 struct ComplexPair {};
-/// Any number of `AnyTensor`s, as the only input or the only output of a composite op.
+/// Any number of tensors of any dtypes, as the last input or the only output. The definition's
+/// `output_dtype(attrs, index)` gives those of a kernel's outputs.
 struct AnyList {};
+/// The handle of a resource. As an input, it reaches the kernel as an `R&` or, if `R` is void, as
+/// the handle itself. Its shape has unknown rank.
+template <class R = void>
+struct Resource {
+  using type = R;
+};
 }  // namespace arg
 
 /// Lists kinds, as in `using Inputs = tfe::Args<tfe::arg::Same, tfe::arg::Index>;`.
@@ -52,6 +59,7 @@ enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 ///
 /// It may add:
 /// - `dtypes`, a `DTypeSet` of those that it allows (default: all);
+/// - `typeless = true`, if no tensor has a dtype of the op's own; its kernel's `T` is then bool;
 /// - `Inputs` and `Outputs`, as `Args` (default: `arg::Same` for each shape);
 /// - `gradient(attrs, dy..., inputs...)`, which returns one gradient per `arg::Same` input, or
 ///   `gradient(attrs, Backward<Tensor>&)`, which is asked for just those that are needed;
@@ -66,7 +74,8 @@ enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 /// a dtype or the attribute that holds one. `Attrs::describe(fields)` names each member:
 /// `fields.attribute(name, member)`, `required(name, member)`, `choice(name, enum, {labels})`, or
 /// `host_input(name, member)` for an input that is read into it; `ignored(name)` accepts an
-/// attribute that has no effect.
+/// attribute that has no effect. Where no input has the op's dtype, the attribute that
+/// `dtype_attribute` names (default: "dtype") gives it.
 template <class Def>
 concept OpDefinition = requires {
   { Def::name } -> std::convertible_to<std::string_view>;
@@ -76,7 +85,19 @@ concept OpDefinition = requires {
 namespace detail {
 
 /// The kind of an input that is a variable's resource handle.
-struct ResourceArg {};
+using ResourceArg = arg::Resource<>;
+
+template <class Kind>
+inline constexpr bool is_resource_kind = false;
+template <class R>
+inline constexpr bool is_resource_kind<arg::Resource<R>> = true;
+
+/// A kind that a kernel receives as the resource itself.
+template <class Kind>
+concept ObjectKind = is_resource_kind<Kind> && !std::is_same_v<Kind, ResourceArg>;
+
+template <class Def>
+concept Typeless = requires { requires Def::typeless; };
 
 template <class ShapeArg>
 using InputKind =
@@ -150,7 +171,9 @@ struct OpTraits {
 
 template <class Def>
 constexpr DTypeSet dtypes_of() {
-  if constexpr (requires { Def::dtypes; }) {
+  if constexpr (Typeless<Def>) {
+    return dtypes::boolean;
+  } else if constexpr (requires { Def::dtypes; }) {
     return Def::dtypes;
   } else {
     return dtypes::all;

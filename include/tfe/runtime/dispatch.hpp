@@ -142,7 +142,7 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   if (op.kernel == nullptr) [[unlikely]] {
     return fail(Code::NotFound, "there is no kernel for {} on {}", op.dtype, op.device_type);
   }
-  KernelContext context(Workers(device.context()->pool, stop), call.site.step_id);
+  KernelContext context(Workers(device.context()->pool, stop), call.site);
   if (!op.broadcasts || device.kind() != DeviceState::Kind::Host || !first_shape_prevails(call)) {
     return infer_and_run(context, call, outputs);
   }

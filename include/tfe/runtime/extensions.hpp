@@ -18,6 +18,9 @@ class Extension {
   Extension& operator=(const Extension&) = delete;
   virtual ~Extension() = default;
 
+  /// Called on every extension before `close` is on any, to wake work that another may wait for.
+  virtual void interrupt() {}
+
   /// Called when the context ends, perhaps more than once and while other threads still use it.
   /// Tensors keep their device and context alive, so any that it holds must go here.
   virtual void close() {}
@@ -55,6 +58,7 @@ class Extensions {
 
   void close() {
     closed_.store(true);
+    for (Extension* each = newest_.load(); each != nullptr; each = each->older_) each->interrupt();
     for (Extension* each = newest_.load(); each != nullptr; each = each->older_) each->close();
   }
 

@@ -25,7 +25,7 @@ auto typed_output(Tensors& outputs, std::size_t index) {
     return list;
   } else if constexpr (std::is_same_v<Kind, arg::AnyList>) {
     return std::vector<AnyTensor>(outputs.begin(), outputs.end());
-  } else if constexpr (std::is_same_v<Kind, arg::Chosen>) {
+  } else if constexpr (std::is_void_v<ElementOfKind<Kind, T>>) {
     return std::move(outputs[index]);
   } else {
     return TensorHandle<ElementOfKind<Kind, T>, Device>(Unchecked{}, std::move(outputs[index]));
@@ -80,9 +80,12 @@ ResultOfOp<Def, T, Device> run_op(const typename Def::Attrs& attrs, std::span<Op
 template <class Kind, class T, class Device, class X>
 Operand operand_of_kind(X&& x, Location caller) {
   if constexpr (std::is_same_v<std::remove_cvref_t<X>, AnyTensor>) {
-    static_assert(std::is_same_v<Kind, arg::Index> || std::is_same_v<Kind, ResourceArg>,
+    static_assert(std::is_same_v<Kind, arg::Index> || is_resource_kind<Kind>,
                   "This operand needs a static dtype: give it one with tfe::as<T>.");
     return {x, false};
+  } else if constexpr (is_resource_kind<Kind>) {
+    static_assert(HasResource<X>, "This operand must be a resource, or the handle of one.");
+    return resource_operand(x);
   } else if constexpr (std::is_same_v<Kind, arg::Index> && Scalar<X>) {
     return make_operand<std::int64_t, Device>(x, caller);
   } else if constexpr (std::is_same_v<Kind, arg::Index>) {
@@ -146,10 +149,11 @@ auto stated_inputs() {
 template <class Def, class... X>
 auto invoke(const typename Def::Attrs& attrs, const CallSite& site, X&&... x) {
   using Types = decltype(deduce_types<X...>(stated_inputs<Def>()));
-  static_assert(Element<typename Types::T>,
+  using T = std::conditional_t<Typeless<Def>, bool, typename Types::T>;
+  static_assert(Element<T>,
                 "The op's dtype must come from an operand: pass a tensor, a Result of one, a "
                 "Variable, or a number of an element type.");
-  return invoke_as<Def, typename Types::T, typename Types::Device>(attrs, site,
+  return invoke_as<Def, T, typename Types::Device>(attrs, site,
                                                                    std::forward<X>(x)...);
 }
 

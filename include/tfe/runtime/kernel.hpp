@@ -15,7 +15,8 @@ namespace tfe {
 /// An input arrives as a `View<const T>`, an `IndexView` for `arg::Index`, or a
 /// `std::span<const View<const T>>` for `arg::List`. Outputs arrive allocated and uninitialised, as
 /// `View<T>`, `AnyView` for `arg::Chosen`, or `std::span<const View<T>>`. A kernel that takes
-/// `Output`s in their place makes them itself. The shape rule has passed by then.
+/// `Output`s in their place makes them itself. The shape rule has passed by then. An `arg::AnyList`
+/// is a span of `const AnyTensor`, or of `const AnyView` or `const Output<void>`.
 template <class Def, class Device, class T>
 struct Kernel {
   using Missing = void;
@@ -24,11 +25,14 @@ struct Kernel {
 /// What a kernel may ask of the runtime: `parallel_for`, `stop_requested` and `threads`.
 class KernelContext : public detail::Workers {
  public:
-  KernelContext(const Workers& workers, std::int64_t step_id)
-      : Workers(workers), step_id_(step_id) {}
+  KernelContext(const Workers& workers, const detail::CallSite& site)
+      : Workers(workers), site_(&site) {}
 
   /// The step that `Op::set_step_id` named, or -1.
-  [[nodiscard]] std::int64_t step_id() const { return step_id_; }
+  [[nodiscard]] std::int64_t step_id() const { return site_->step_id; }
+
+  /// For tfe's own use.
+  [[nodiscard]] const detail::CallSite& site() const { return *site_; }
 
   /// `Code::Cancelled` if a stop was requested, for `TFE_TRY` inside a long loop.
   [[nodiscard]] Status check_stop() const {
@@ -37,11 +41,11 @@ class KernelContext : public detail::Workers {
   }
 
  private:
-  std::int64_t step_id_;
+  const detail::CallSite* site_;
 };
 
 /// An output that the kernel makes itself, because its size depends on the data or because it can
-/// share an input's buffer. `Output<void>` stands for `arg::Chosen`.
+/// share an input's buffer. `Output<void>` stands for `arg::Chosen` and `arg::Resource`.
 template <class T>
 class Output {
   using Elements = std::conditional_t<std::is_void_v<T>, AnyView, View<T>>;
@@ -69,6 +73,16 @@ class Output {
                               offset, source.dtype(), source.shape());
     }
     *slot_ = TFE_TRY(detail::share_buffer(source, sizes, device_, offset));
+    return {};
+  }
+
+  /// Makes an `arg::Resource` output this handle.
+  [[nodiscard]] Status set_resource(AnyTensor handle) const {
+    if (spec_->dtype != DType::Resource || handle.dtype() != DType::Resource) {
+      return invalid_argument("set_resource needs a resource and an output for one, got {} for {}",
+                              handle.dtype(), spec_->dtype);
+    }
+    *slot_ = std::move(handle);
     return {};
   }
 

@@ -2,6 +2,7 @@
 
 // Matches the inputs and attributes of a call by name against its op's entry, and runs it.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -104,6 +105,18 @@ class NamedCall {
                             readable ? fmt::format("{}", known) : "of kind " + value.kind());
   }
 
+  [[nodiscard]] Status check_listed_dtypes(const Argument& argument,
+                                           const std::vector<AnyTensor>& tensors) const {
+    const auto set = attributes_.find(argument.type);
+    std::vector<DType> listed;
+    if (set == attributes_.end() || (read_attribute(set->second, listed) &&
+                                     std::ranges::equal(listed, tensors, {}, {}, &AnyTensor::dtype))) {
+      return {};
+    }
+    return invalid_argument("attribute {} doesn't list the dtypes of input {}", argument.type,
+                            argument.name);
+  }
+
   Status infer_from(const Argument& argument, const std::vector<AnyTensor>& tensors) {
     if (tensors.empty())
       return invalid_argument("input {} needs at least one tensor", argument.name);
@@ -112,6 +125,7 @@ class NamedCall {
     if (!argument.length.empty() && !mixes) {
       TFE_TRY(infer(argument, argument.length, static_cast<std::int64_t>(tensors.size())));
     }
+    if (mixes) TFE_TRY(check_listed_dtypes(argument, tensors));
     const DType fixed = dtype_named(argument.type);
     for (const AnyTensor& tensor : tensors) {
       if (tensor.is_null()) return null_handle();
@@ -138,11 +152,12 @@ class NamedCall {
       }
     }
     if (data) return *data;
+    if (entry_->dtype_attribute.empty()) return DType::Bool;
     const ByName<AnyTensor> no_inputs;
     FieldReader reader(attributes_, no_inputs);
     DType dtype = operands.empty() ? DType::Invalid : operands.back().tensor().dtype();
     if (dtypes::all.contains(dtype)) return dtype;
-    reader.required("dtype", dtype);
+    reader.required(entry_->dtype_attribute, dtype);
     TFE_TRY(reader.status());
     return dtype;
   }

@@ -19,7 +19,7 @@ struct Absent {
 };
 
 template <class X>
-concept OperandOrAbsent = TensorOrScalar<X> || IndexLike<X> || TensorRange<X> ||
+concept OperandOrAbsent = TensorOrScalar<X> || IndexLike<X> || TensorRange<X> || HasResource<X> ||
                           std::is_same_v<std::remove_cvref_t<X>, Absent>;
 
 template <class... X>

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <span>
 #include <tuple>
@@ -15,6 +16,7 @@
 #include "tfe/runtime/call.hpp"
 #include "tfe/runtime/compose.hpp"
 #include "tfe/runtime/kernel.hpp"
+#include "tfe/runtime/resource.hpp"
 
 namespace tfe::detail {
 
@@ -27,7 +29,7 @@ inline constexpr AttrsType attrs_type = {
 /// The element type of a tensor of this kind; void if it is chosen at run time.
 template <class Kind, class T>
 using ElementOfKind = std::conditional_t<
-    std::is_same_v<Kind, arg::Chosen>, void,
+    std::is_same_v<Kind, arg::Chosen> || is_resource_kind<Kind>, void,
     typename FirstOf<std::conditional_t<Element<Kind>, Kind, void>,
                      std::conditional_t<std::is_same_v<Kind, arg::RealPart>, RealOf<T>, void>,
                      std::conditional_t<std::is_same_v<Kind, arg::ComplexPair>, ComplexOf<T>, void>,
@@ -35,23 +37,41 @@ using ElementOfKind = std::conditional_t<
 
 template <class Kind>
 decltype(auto) shape_argument(const Call& call, std::size_t index) {
-  if constexpr (std::is_same_v<Kind, arg::List>) {
+  if constexpr (std::is_same_v<Kind, arg::List> || std::is_same_v<Kind, arg::AnyList>) {
     std::vector<Shape> shapes;
     shapes.reserve(call.inputs.size());
-    for (const Operand& input : call.inputs) shapes.push_back(input.tensor().shape());
+    for (const Operand& input : call.inputs.subspan(index)) shapes.push_back(input.tensor().shape());
     return shapes;
   } else {
     return (data_of(call.input(index))->shape);
   }
 }
 
+/// Finds the resource that an input of this kind stands for, if it stands for one.
+template <class Kind>
+Status hold_resource([[maybe_unused]] const Call& call, [[maybe_unused]] std::size_t index,
+                     [[maybe_unused]] std::shared_ptr<void>& held) {
+  if constexpr (ObjectKind<Kind>) {
+    held = TFE_TRY(object_behind(call.input(index), resource_kind<typename Kind::type>));
+  }
+  return {};
+}
+
 template <class Kind, class T>
-decltype(auto) input_argument(const Call& call, std::size_t index) {
+decltype(auto) input_argument(const Call& call, std::size_t index,
+                              [[maybe_unused]] void* held = nullptr) {
   if constexpr (std::is_same_v<Kind, arg::List>) {
     std::vector<View<const T>> views;
     views.reserve(call.inputs.size());
     for (const Operand& input : call.inputs) views.emplace_back(input.tensor());
     return views;
+  } else if constexpr (std::is_same_v<Kind, arg::AnyList>) {
+    std::vector<AnyTensor> tensors;
+    tensors.reserve(call.inputs.size());
+    for (const Operand& input : call.inputs.subspan(index)) tensors.push_back(input.tensor());
+    return tensors;
+  } else if constexpr (ObjectKind<Kind>) {
+    return *static_cast<typename Kind::type*>(held);
   } else if constexpr (std::is_same_v<Kind, arg::Index>) {
     return IndexView(call.input(index));
   } else if constexpr (std::is_same_v<Kind, ResourceArg>) {
@@ -64,16 +84,17 @@ decltype(auto) input_argument(const Call& call, std::size_t index) {
 template <class Kind, class T, bool KernelAllocates>
 auto output_argument(const Call& call, const OutputSpec* specs, Tensors& outputs,
                      std::size_t index) {
-  if constexpr (std::is_same_v<Kind, arg::List>) {
-    std::vector<std::conditional_t<KernelAllocates, Output<T>, View<T>>> list;
+  if constexpr (std::is_same_v<Kind, arg::List> || std::is_same_v<Kind, arg::AnyList>) {
+    using Item = std::conditional_t<std::is_same_v<Kind, arg::List>, arg::Same, arg::Chosen>;
+    std::vector<decltype(output_argument<Item, T, KernelAllocates>(call, specs, outputs, 0))> list;
     list.reserve(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      list.push_back(output_argument<arg::Same, T, KernelAllocates>(call, specs, outputs, i));
+      list.push_back(output_argument<Item, T, KernelAllocates>(call, specs, outputs, i));
     }
     return list;
   } else if constexpr (KernelAllocates) {
     return Output<ElementOfKind<Kind, T>>(outputs[index], specs[index], *call.site.device);
-  } else if constexpr (std::is_same_v<Kind, arg::Chosen>) {
+  } else if constexpr (std::is_void_v<ElementOfKind<Kind, T>>) {
     return AnyView(outputs[index]);
   } else {
     return View<ElementOfKind<Kind, T>>(outputs[index]);
@@ -110,6 +131,10 @@ struct ShapeThunk<Rule, Attrs, Chooser, Args<In...>, Args<Out...>, std::index_se
       return Failure(std::move(shapes.error()));
     if constexpr (std::is_same_v<Args<Out...>, Args<arg::List>>) {
       for (Shape& shape : *shapes) specs.emplace_back(call.op->dtype, std::move(shape));
+    } else if constexpr (std::is_same_v<Args<Out...>, Args<arg::AnyList>>) {
+      for (Shape& shape : *shapes) {
+        specs.emplace_back(Chooser::output_dtype(attrs_of(call), specs.size()), std::move(shape));
+      }
     } else if constexpr (sizeof...(Out) == 1) {
       (specs.emplace_back(output_dtype<Out>(call), std::move(*shapes)), ...);
     } else {
@@ -130,6 +155,8 @@ struct ShapeThunk<Rule, Attrs, Chooser, Args<In...>, Args<Out...>, std::index_se
       return Chooser::output_dtype(attrs_of(call));
     } else if constexpr (std::is_same_v<Kind, arg::Same>) {
       return call.op->dtype;
+    } else if constexpr (is_resource_kind<Kind>) {
+      return DType::Resource;
     } else {
       DType dtype = DType::Invalid;
       visit_dtype(call.op->dtype, [&]<class T>(std::type_identity<T>) {
@@ -165,9 +192,19 @@ struct KernelThunk<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
   template <class K, bool KernelAllocates>
   static Status run(KernelContext& context, const Call& call,
                     [[maybe_unused]] const OutputSpec* specs, [[maybe_unused]] Tensors& outputs) {
-    return K::run(context, *static_cast<const Attrs*>(call.attrs),
-                  input_argument<In, T>(call, I)...,
-                  output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
+    const Attrs& attrs = *static_cast<const Attrs*>(call.attrs);
+    if constexpr ((ObjectKind<In> || ...)) {
+      std::array<std::shared_ptr<void>, sizeof...(In)> held;
+      Status found;
+      if (!((found = hold_resource<In>(call, I, held[I])) && ...)) {
+        return found;
+      }
+      return K::run(context, attrs, input_argument<In, T>(call, I, held[I].get())...,
+                    output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
+    } else {
+      return K::run(context, attrs, input_argument<In, T>(call, I)...,
+                    output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
+    }
   }
 };
 
@@ -229,7 +266,10 @@ constexpr OpInfo describe_op() {
     info.compose = &ComposeThunk<Def, RuleTensor<T, Device>>::run;
   } else if constexpr (dtypes_of<Def>().contains(dtype_of<T>)) {
     using Traits = OpTraits<Def, T>;
-    using Chooser = std::conditional_t<MemberOf<arg::Chosen, typename Traits::Outputs>, Def, void>;
+    using Chooser = std::conditional_t<MemberOf<arg::Chosen, typename Traits::Outputs> ||
+                                           MemberOf<arg::AnyList, typename Traits::Outputs>,
+                                       Def, void>;
+    info.only_effects = Traits::Outputs::size == 0;
     info.infer = &ShapeThunk<typename Traits::ShapeRule, typename Def::Attrs, Chooser,
                              typename Traits::Inputs, typename Traits::Outputs>::infer;
     if constexpr (HasKernel<Def, Device, T>) describe_kernel<Def, Device, T>(info);

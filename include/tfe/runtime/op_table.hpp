@@ -56,7 +56,7 @@ template <class Kind>
 constexpr KindRule rule_of_kind() {
   KindRule rule = {std::is_same_v<Kind, arg::Same> || std::is_same_v<Kind, arg::List>,
                    std::is_same_v<Kind, arg::List> || std::is_same_v<Kind, arg::AnyList>,
-                   std::is_same_v<Kind, ResourceArg> ? DType::Resource : DType::Invalid};
+                   is_resource_kind<Kind> ? DType::Resource : DType::Invalid};
   if constexpr (Element<Kind>) rule.fixed = dtype_of<Kind>;
   return rule;
 }
@@ -69,6 +69,8 @@ struct OpEntry {
   /// Every name that may be set, those of dtypes and lengths too.
   std::vector<std::string> attributes;
   DTypeSet dtypes = dtypes::all;
+  /// The attribute that gives the op's dtype where no input does; empty if the op is typeless.
+  std::string_view dtype_attribute = "dtype";
   /// One per kernel family.
   std::vector<OpsByDType> devices;
   std::shared_ptr<void> (*read_attrs)(FieldReader& reader) = nullptr;
@@ -92,7 +94,9 @@ struct OpEntry {
     if (dtype_named(argument.type) == DType::Invalid) entry.attributes.push_back(argument.type);
     if (!argument.length.empty()) entry.attributes.push_back(argument.length);
   }
-  if (std::ranges::none_of(entry.kinds, &KindRule::is_data)) entry.attributes.emplace_back("dtype");
+  if (!entry.dtype_attribute.empty() && std::ranges::none_of(entry.kinds, &KindRule::is_data)) {
+    entry.attributes.emplace_back(entry.dtype_attribute);
+  }
 }
 
 template <class Attrs, class Fields>
@@ -143,6 +147,8 @@ class OpTable {
     detail::OpEntry entry;
     entry.kinds = rules(typename detail::OpTraits<Def, T>::Inputs{});
     entry.dtypes = detail::dtypes_of<Def>();
+    if constexpr (requires { Def::dtype_attribute; }) entry.dtype_attribute = Def::dtype_attribute;
+    if constexpr (detail::Typeless<Def>) entry.dtype_attribute = {};
     entry.devices.push_back(detail::ops_by_dtype<Def, Device>(detail::ElementTypes{}));
     entry.read_attrs = &detail::read_attrs<Attrs>;
     detail::FieldNames fields;

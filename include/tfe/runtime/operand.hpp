@@ -2,6 +2,7 @@
 
 // What ops accept as operands.
 
+#include <concepts>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -110,6 +111,23 @@ template <TensorLike X>
 Result<HandleOf<X>> handle_of(X&& x, std::string_view op, Location caller) {
   Operand operand = make_operand<ElementOf<X>, DeviceOf<X>>(std::forward<X>(x), caller);
   return assume<ElementOf<X>, DeviceOf<X>>(tensor_of(operand, op, caller));
+}
+
+/// Something with a resource handle, such as a variable or a queue, or a `Result` of one.
+template <class X>
+concept HasResource = requires(const X& x) {
+  { x.resource() } -> std::same_as<const AnyTensor&>;
+} || (is_result<std::remove_cvref_t<X>> && requires(const X& x) {
+  { x->resource() } -> std::same_as<const AnyTensor&>;
+});
+
+template <HasResource X>
+Operand resource_operand(const X& x) {
+  if constexpr (is_result<X>) {
+    return x ? resource_operand(*x) : Operand(x.error());
+  } else {
+    return {x.resource(), false};
+  }
 }
 
 /// A typed tensor, an `AnyTensor`, or a `Result` of either.

@@ -1,76 +1,22 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string_view>
 #include <utility>
 
 #include "tfe/runtime/invoke.hpp"
+#include "tfe/runtime/variable_state.hpp"
 
 namespace tfe {
 namespace detail {
-
-struct VariableState final : Payload {
-  std::mutex mutex;
-  AnyTensor value;
-};
-
-inline VariableState& variable_state(const AnyTensor& resource) {
-  return static_cast<VariableState&>(*data_of(resource)->payload);
-}
-
-/// Holds the locks of variables that are about to be written in place.
-template <std::size_t Count>
-class VariableUpdate {
- public:
-  template <class... Resources>
-  explicit VariableUpdate(const Resources&... resources)
-      : variables_{&variable_state(resources)...} {
-    // In address order, so that two updates of the same variables can't deadlock.
-    std::array<VariableState*, Count> pending = variables_;
-    for (std::size_t i = 0; i < Count; ++i) {
-      std::iter_swap(&pending[i],
-                     std::min_element(&pending[i], pending.data() + Count, std::less<>{}));
-      repeated_ |= i > 0 && pending[i] == pending[i - 1];
-      if (!repeated_) locks_[i] = std::unique_lock(pending[i]->mutex);
-    }
-  }
-
-  /// Checks dtypes and shapes, and copies any buffer that an earlier read still holds.
-  Status prepare(const AnyTensor& update) {
-    if (repeated_) return invalid_argument("one variable was passed for two different inputs");
-    for (VariableState* variable : variables_) {
-      AnyTensor& value = variable->value;
-      if (value.dtype() != update.dtype() || value.shape() != update.shape()) {
-        return invalid_argument("the variable is {} {} but its update is {} {}", value.dtype(),
-                                value.shape(), update.dtype(), update.shape());
-      }
-      if (!data_of(value)->is_exclusive())
-        value = TFE_TRY(device_state_of(value)->duplicate(value));
-    }
-    return {};
-  }
-
-  template <class T>
-  [[nodiscard]] T* data(std::size_t index) const {
-    return View<T>(variables_[index]->value).data();
-  }
-
- private:
-  std::array<VariableState*, Count> variables_;
-  std::array<std::unique_lock<std::mutex>, Count> locks_;
-  bool repeated_ = false;
-};
 
 /// An op that changes a variable by a tensor.
 struct VariableWrite {
   using Attrs = NoAttrs;
   using Inputs = Args<ResourceArg, arg::Same>;
   using Outputs = Args<>;
-  static Status shape(const Attrs& /*attrs*/, const Shape& /*resource*/, const Shape& /*value*/) {
+  static Status shape(const auto& /*attrs*/, const Shape& /*resource*/, const Shape& /*value*/) {
     return {};
   }
 };
@@ -97,6 +43,13 @@ struct ReadVariableOp {
 struct AssignVariableOp : detail::VariableWrite {
   static constexpr std::string_view name = "AssignVariableOp";
   static constexpr std::string_view arguments = "resource:resource value:dtype";
+  struct Attrs {
+    /// Refuses a value whose shape is not the variable's.
+    bool validate_shape = false;
+    /// Leaves a variable that exists as it is.
+    bool only_initialize = false;
+    void describe(auto& fields) { fields.attribute("validate_shape", validate_shape); }
+  };
 };
 
 struct AssignAddVariableOp : detail::VariableWrite {
@@ -117,30 +70,40 @@ template <class Device, class T>
 struct Kernel<ops::ReadVariableOp, Device, T> {
   static Status run(KernelContext& /*context*/, const NoAttrs& /*attrs*/, const AnyTensor& resource,
                     Output<T> value) {
-    detail::VariableState& variable = detail::variable_state(resource);
+    detail::VariableState& variable = *TFE_TRY(detail::variable_state(resource));
     const std::lock_guard lock(variable.mutex);
+    if (variable.value.is_null()) return variable.absent(Code::FailedPrecondition);
+    TFE_TRY(detail::check_variable_dtype(variable.value.dtype(), dtype_of<T>));
     return value.share(variable.value, variable.value.shape());
   }
 };
 
+namespace detail {
+
+[[gnu::noinline]] inline Status assign_variable(const ops::AssignVariableOp::Attrs& attrs,
+                                                const AnyTensor& resource, const AnyTensor& value) {
+  VariableState& variable = *TFE_TRY(variable_state(resource));
+  AnyTensor kept = TFE_TRY(lasting(value));
+  const std::lock_guard lock(variable.mutex);
+  if (const AnyTensor& held = variable.value; !held.is_null()) {
+    TFE_TRY(check_variable_dtype(held.dtype(), value.dtype()));
+    if (attrs.validate_shape && held.shape() != value.shape()) {
+      return invalid_argument("the variable has shape {} but the value has shape {}", held.shape(),
+                              value.shape());
+    }
+    if (attrs.only_initialize) return {};
+  }
+  std::swap(variable.value, kept);
+  return {};
+}
+
+}  // namespace detail
+
 template <class Device, class T>
 struct Kernel<ops::AssignVariableOp, Device, T> {
-  static Status run(KernelContext& /*context*/, const NoAttrs& /*attrs*/, const AnyTensor& resource,
-                    View<const T> value) {
-    const detail::TensorData& source = *detail::data_of(value.tensor());
-    // Lent memory can change behind our back; any other buffer can be shared until an update.
-    const bool lent =
-        (source.base != nullptr ? *source.base : source).storage == detail::Storage::Lent;
-    AnyTensor kept = value.tensor();
-    if (lent) kept = TFE_TRY(detail::device_state_of(resource)->duplicate(kept));
-    detail::VariableState& variable = detail::variable_state(resource);
-    const std::lock_guard lock(variable.mutex);
-    if (!variable.value.is_null() && variable.value.dtype() != dtype_of<T>) {
-      return invalid_argument("the variable is {} but the value is {}", variable.value.dtype(),
-                              dtype_of<T>);
-    }
-    std::swap(variable.value, kept);
-    return {};
+  static Status run(KernelContext& /*context*/, const ops::AssignVariableOp::Attrs& attrs,
+                    const AnyTensor& resource, View<const T> value) {
+    return detail::assign_variable(attrs, resource, value.tensor());
   }
 };
 
@@ -195,12 +158,9 @@ class Variable : detail::Negatable<T, Device> {
     return write<ops::AssignSubVariableOp>(std::forward<X>(delta), caller);
   }
 
-  /// The current value's shape.
+  /// The current value's shape; of unknown rank if there is no value.
   [[nodiscard]] Shape shape() const {
-    if (resource_.is_null()) return Shape::unknown_rank();
-    detail::VariableState& variable = detail::variable_state(resource_);
-    const std::lock_guard lock(variable.mutex);
-    return variable.value.shape();
+    return detail::value_behind(resource_).value_or(AnyTensor()).shape();
   }
 
   /// The `DType::Resource` handle that ops on variables take.
@@ -229,6 +189,15 @@ struct TensorTraits<Variable<T, Device>> {
   }
 };
 
+/// The shape of a variable that exists with its handle's dtype, or else why it can't be read.
+template <class T, class Device>
+Result<Shape> checked_shape(const Variable<T, Device>& variable, Location caller) {
+  const Result<AnyTensor> value = variable_value(variable.resource());
+  if (value && value->dtype() == dtype_of<T>) return value->shape();
+  // The value may be on its way, or on a device that takes whole calls.
+  return full_shape(TFE_TRY(variable.read(caller)));
+}
+
 }  // namespace detail
 
 /// A new variable that holds `initial`, on its device.
@@ -238,9 +207,8 @@ Result<Variable<detail::ElementOf<X>, detail::DeviceOf<X>>> variable(
   const auto value = TFE_TRY(detail::handle_of(std::forward<X>(initial), "variable", caller));
   Variable<detail::ElementOf<X>, detail::DeviceOf<X>> made(
       detail::Unchecked{},
-      TFE_TRY(detail::make_header(DType::Resource, Shape::unknown_rank(),
-                                  detail::device_state_of(value), detail::Storage::Resource,
-                                  std::make_unique<detail::VariableState>())));
+      TFE_TRY(detail::make_resource_handle(std::make_unique<detail::VariableState>(),
+                                           detail::device_state_of(value))));
   TFE_TRY(made.assign(value, caller));
   return made;
 }

@@ -82,7 +82,8 @@ class Optimizer {
     }
     for (std::size_t i = 0; i < gradients.size(); ++i) {
       if (gradients[i].is_null() || variables_[i].resource().is_null()) return null_handle();
-      if (const Shape shape = variables_[i].shape(); !may_equal(shape, gradients[i].shape())) {
+      const Shape shape = TFE_TRY(checked_shape(variables_[i], {}));
+      if (!may_equal(shape, gradients[i].shape())) {
         return invalid_argument("variable {} has shape {} but its gradient has shape {}", i, shape,
                                 gradients[i].shape());
       }
