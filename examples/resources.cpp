@@ -67,7 +67,8 @@ tfe::Result<float> meet_in_a_step() {
 
 tfe::Result<std::int64_t> count_elements() {
   tfe::ResourceManager manager;  // or manager(context.device()), or a kernel's context
-  auto tally = TFE_TRY(manager.lookup_or_create<Tally>("seen", [] { return std::make_shared<Tally>(); }));
+  auto tally =
+      TFE_TRY(manager.lookup_or_create<Tally>("seen", [] { return std::make_shared<Tally>(); }));
   TFE_TRY(tfe::call<CountElements>(tally, tfe::ones<float>({2, 3})));
   TFE_TRY(manager.remove<Tally>("seen"));
   return tally->elements.load();  // it lives as long as it is held

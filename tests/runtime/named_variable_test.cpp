@@ -59,7 +59,8 @@ TEST_CASE_METHOD(Fixture, "J3: a wrong dtype is INVALID, and leaves the variable
   CHECK(elements(open("v")) == Floats{1});
 }
 
-TEST_CASE_METHOD(Fixture, "J3: assign may change the shape, updates may not, and reads keep theirs") {
+TEST_CASE_METHOD(Fixture,
+                 "J3: assign may change the shape, updates may not, and reads keep theirs") {
   const auto v = tfe::unwrap(tfe::named_variable("v", vector<float>({1})));
   const auto earlier = v.read();
   const auto longer = vector<float>({2, 3});
@@ -77,7 +78,8 @@ TEST_CASE_METHOD(Fixture, "J4: destroying twice is OK, or NOT_FOUND on request")
   check_fails(tfe::destroy(v, {.ignore_lookup_error = false}), Code::NotFound, "the variable");
 }
 
-TEST_CASE_METHOD(Fixture, "J4: equal names alias within one device and context, but empty ones don't") {
+TEST_CASE_METHOD(Fixture,
+                 "J4: equal names alias within one device and context, but empty ones don't") {
   REQUIRE(open("v").assign(1));
   CHECK(only(open({"v", "localhost"})) == 1);
   CHECK(only(tfe::named_variable("v", tfe::tensor<float>(2, cpu))) == 1);
@@ -208,7 +210,7 @@ TEST_CASE("variables are made, gathered from, differentiated and destroyed by na
   tfe::GradientTape tape;
   const Outputs rows = gather.add_input(handle).add_input(at).execute();
   CHECK(output_elements(rows) == Floats{3, 4, 3, 4});
-  CHECK(elements(tape.gradient(tfe::as<float>(rows->at(0)), v)) == Floats{0, 0, 2, 2});
+  CHECK(elements(tape.gradient(tfe::as<float>(tfe::unwrap(rows).at(0)), v)) == Floats{0, 0, 2, 2});
   REQUIRE(gather.set_attr("batch_dims", 1));
   CHECK(output_elements(gather.add_input(handle).add_input(at).execute()) == Floats{2, 4});
   REQUIRE(gather.set_attr("dtype", DType::Int32));

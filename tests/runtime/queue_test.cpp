@@ -211,7 +211,8 @@ TEST_CASE("J6: queues work by name with TensorFlow's attributes, but for timeout
   REQUIRE(enqueue.add_input(queue).add_input_list(batch).execute());
   std::ranges::reverse(batch);
   check_invalid(enqueue.add_input(queue).add_input_list(batch).execute(), "Tcomponents");
-  CHECK(output_elements<int>(op_by_name<ops::QueueSizeV2>().add_input(queue).execute()) == Int32s{2});
+  CHECK(output_elements<int>(op_by_name<ops::QueueSizeV2>().add_input(queue).execute()) ==
+        Int32s{2});
 
   auto dequeue = op_by_name<ops::QueueDequeueManyV2>({{"component_types", types}});
   const Outputs taken = dequeue.add_input(queue).add_input(tfe::tensor<int>(2)).execute();
@@ -239,7 +240,8 @@ TEST_CASE("a queue doesn't follow lent memory or carry gradients") {
 TEST_CASE("B9: when a context ends, blocked calls return and the elements stay readable") {
   std::optional<tfe::Context<tfe::Cpu>> context(tfe::ContextOptions{.threads = 1});
   const auto empty = tfe::unwrap(tfe::fifo_queue<float>({}, context->device()));
-  const auto full = tfe::unwrap(tfe::fifo_queue<float>({.capacity = 1, .name = "q"}, context->device()));
+  const auto full =
+      tfe::unwrap(tfe::fifo_queue<float>({.capacity = 1, .name = "q"}, context->device()));
   REQUIRE(full.enqueue(1));
   Background consumer([&] { return empty.dequeue(); });
   Background producer([&] { return full.enqueue(2); });

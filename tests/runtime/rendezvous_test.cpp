@@ -11,7 +11,8 @@ using tfe::Code;
 namespace ops = tfe::ops;
 
 struct Fixture {
-  std::optional<tfe::Context<tfe::Cpu>> context{tfe::ContextOptions{.threads = 1, .cpu_devices = 2}};
+  std::optional<tfe::Context<tfe::Cpu>> context{
+      tfe::ContextOptions{.threads = 1, .cpu_devices = 2}};
   tfe::Result<tfe::DeviceRef<>> cpu = context->device();
 
   tfe::Step begin(const tfe::StepOptions& options = {}) {
@@ -60,7 +61,8 @@ TEST_CASE_METHOD(Fixture, "B7: live step rendezvous are counted, and repeating a
   CHECK(live() == 0);
 }
 
-TEST_CASE_METHOD(Fixture, "O9: a sender doesn't wait, a receiver may come first, each key is FIFO") {
+TEST_CASE_METHOD(Fixture,
+                 "O9: a sender doesn't wait, a receiver may come first, each key is FIFO") {
   const tfe::Step step = begin();
   Background first([&] { return step.receive<float>("a"); });
   await_receivers(step, 1);
@@ -136,7 +138,7 @@ TEST_CASE_METHOD(Fixture, "by name, all parts of the key count, and a tensor cha
   REQUIRE(receive.set_attr("tensor_type", tfe::DType::Float32));
   const Outputs received = receive.execute();
   CHECK(output_elements(received) == Floats{2});
-  CHECK(received->at(0).device_name() == context->device(1)->name());
+  CHECK(tfe::unwrap(received).at(0).device_name() == context->device(1)->name());
 }
 
 TEST_CASE_METHOD(Fixture, "recomputing a function doesn't send again") {

@@ -24,7 +24,9 @@ struct Namesake {
   tfe::AnyTensor held;
 };
 
-std::shared_ptr<Counter> counter(int count = 0) { return std::make_shared<Counter>(Counter{count}); }
+std::shared_ptr<Counter> counter(int count = 0) {
+  return std::make_shared<Counter>(Counter{count});
+}
 
 struct Increment {
   static constexpr std::string_view name = "Increment";
@@ -161,7 +163,8 @@ TEST_CASE_METHOD(Fixture, "waiting for another thread's creator can be cancelled
     });
   });
   started.wait();
-  Background waiting([&] { return manager.lookup_or_create<Counter>("a", [] { return counter(); }); });
+  Background waiting(
+      [&] { return manager.lookup_or_create<Counter>("a", [] { return counter(); }); });
   waiting.cancel();
   CHECK(waiting.code() == Code::Cancelled);
   release.count_down();
@@ -195,7 +198,8 @@ TEST_CASE_METHOD(Fixture, "J2: a held resource survives deletion") {
   check_fails(tfe::call<Increment>(held), Code::NotFound, "was destroyed");
 }
 
-TEST_CASE_METHOD(Fixture, "J2: a deleter runs once, even if create fails, and may call the manager") {
+TEST_CASE_METHOD(Fixture,
+                 "J2: a deleter runs once, even if create fails, and may call the manager") {
   Counter foreign;
   int deletions = 0;
   const auto deleter = [&](Counter*) { deletions += manager.cleanup("elsewhere") ? 1 : 100; };

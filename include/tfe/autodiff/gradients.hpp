@@ -67,7 +67,7 @@ inline Status check_derivative_of(const AnyTensor& source, const AnyTensor& deri
       device_state_of(source)->kind() == DeviceState::Kind::TakesCalls) {
     return {};
   }
-  return check_variable_dtype(TFE_TRY(variable_value(source)).dtype(), derivative.dtype());
+  return check_variable_dtype(TFE_TRY(value_behind(source)).dtype(), derivative.dtype());
 }
 
 TFE_DETAIL_COLD inline Result<AnyTensor> unconnected_gradient(const GradientRequest& request,

@@ -115,7 +115,8 @@ struct Kernel<ops::VariableShape, Cpu, T> {
 };
 
 template <class T>
-struct Kernel<ops::ResourceScatterAdd, Cpu, T> : detail::VariableScatterKernel<detail::fn::Add, T> {};
+struct Kernel<ops::ResourceScatterAdd, Cpu, T> : detail::VariableScatterKernel<detail::fn::Add, T> {
+};
 template <class T>
 struct Kernel<ops::ResourceScatterSub, Cpu, T>
     : detail::VariableScatterKernel<detail::fn::Subtract, T> {};

@@ -33,7 +33,9 @@ inline Result<AnyTensor> open_queue(const KernelContext& context, QueueLayout la
   DeviceState& device = *context.site().device;
   ResourceTable& table = ResourceTable::of(device);
   AnyTensor handle = TFE_TRY(table.handle({device, resource_kind<TupleQueue>, name}));
-  const auto create = [&] { return Result<std::shared_ptr<void>>(std::make_shared<TupleQueue>(layout)); };
+  const auto create = [&] {
+    return Result<std::shared_ptr<void>>(std::make_shared<TupleQueue>(layout));
+  };
   const std::shared_ptr<void> queue =
       TFE_TRY(table.find_or_create(handle, context.stop_signal(), create));
   const QueueLayout& found = static_cast<const TupleQueue*>(queue.get())->layout;
@@ -80,8 +82,8 @@ inline Status enqueue_batch(const KernelContext& context, TupleQueue& queue,
     Tensors& element = elements.emplace_back();
     for (const AnyTensor& component : batch) {
       const Shape each = axes_of(component.shape(), 1, component.rank());
-      element.push_back(TFE_TRY(
-          share_buffer(component, each, context.site().device, row * each.num_elements())));
+      element.push_back(
+          TFE_TRY(share_buffer(component, each, context.site().device, row * each.num_elements())));
     }
   }
   return queue.elements.push(context, elements);
@@ -94,7 +96,8 @@ inline Status check_asked_types(const QueueLayout& layout, const std::vector<DTy
 }
 
 inline Status stack_component(const KernelContext& context, const std::vector<Tensors>& elements,
-                              std::size_t component, const Shape& each, const Output<void>& output) {
+                              std::size_t component, const Shape& each,
+                              const Output<void>& output) {
   const auto count = static_cast<std::int64_t>(elements.size());
   const AnyView stacked = TFE_TRY(output.allocate(joined({count}, each)));
   if (stacked.size() == 0) return {};

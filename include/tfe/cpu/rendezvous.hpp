@@ -8,14 +8,17 @@ namespace tfe {
 namespace detail {
 
 [[gnu::noinline]] inline Status send_tensor(const KernelContext& context,
-                                            const ops::RendezvousKey& key, const AnyTensor& tensor) {
+                                            const ops::RendezvousKey& key,
+                                            const AnyTensor& tensor) {
   Tensors element;
   element.push_back(TFE_TRY(lasting(tensor)));
   const auto push = [&](BlockingQueue& channel) { return channel.push(context, {&element, 1}); };
-  return StepTable::of(*context.site().device).with_channel(context.step_id(), key.to_string(), push);
+  return StepTable::of(*context.site().device)
+      .with_channel(context.step_id(), key.to_string(), push);
 }
 
-/// `deliver` gets the tensor on the receiver's device, and it stays in the rendezvous if that fails.
+/// `deliver` gets the tensor on the receiver's device, and it stays in the rendezvous if that
+/// fails.
 template <class Deliver>
 Status receive_tensor(const KernelContext& context, const ops::RendezvousKey& key, DType dtype,
                       const Deliver& deliver) {
@@ -23,7 +26,8 @@ Status receive_tensor(const KernelContext& context, const ops::RendezvousKey& ke
   const auto bring = [&](const std::vector<Tensors>& taken) -> Status {
     const AnyTensor& sent = taken[0][0];
     if (sent.dtype() != dtype) {
-      return invalid_argument("\"{}\" was sent as {}, not {}", key.tensor_name, sent.dtype(), dtype);
+      return invalid_argument("\"{}\" was sent as {}, not {}", key.tensor_name, sent.dtype(),
+                              dtype);
     }
     if (device_state_of(sent) == &device) return deliver(sent);
     return deliver(TFE_TRY(device.copy_from_host(TFE_TRY(on_host(sent)))));

@@ -126,8 +126,9 @@ Result<FifoQueue<T...>> fifo_queue(const QueueOptions& options = {},
   const ops::FIFOQueueV2::Attrs attrs = {{{dtype_of<T>...}, options.shapes, options.capacity},
                                          options.name};
   detail::DeviceState* const state = TFE_TRY(detail::state_of(device));
-  return FifoQueue<T...>(detail::Unchecked{}, TFE_TRY(detail::invoke_as<ops::FIFOQueueV2, bool, Cpu>(
-                                                  attrs, {caller, state})));
+  return FifoQueue<T...>(
+      detail::Unchecked{},
+      TFE_TRY(detail::invoke_as<ops::FIFOQueueV2, bool, Cpu>(attrs, {caller, state})));
 }
 
 }  // namespace tfe

@@ -110,10 +110,9 @@ struct ResourceGather {
     if (attrs.batch_dims < 0) {
       return invalid_argument("batch_dims must not be negative, got {}", attrs.batch_dims);
     }
-    return gather(
-        detail::invoke_as<ReadVariableOp, typename Tensor::value_type, typename Tensor::device_type>(
-            {}, {}, resource),
-        indices, {.axis = attrs.batch_dims, .batch_dims = attrs.batch_dims});
+    return gather(detail::invoke_as<ReadVariableOp, typename Tensor::value_type,
+                                    typename Tensor::device_type>({}, {}, resource),
+                  indices, {.axis = attrs.batch_dims, .batch_dims = attrs.batch_dims});
   }
 };
 
@@ -178,7 +177,8 @@ Result<Variable<detail::ElementOf<X>, detail::DeviceOf<X>>> named_variable(
   const auto value = TFE_TRY(detail::handle_of(std::forward<X>(initial), "named_variable", caller));
   auto variable = TFE_TRY(detail::open_variable<detail::ElementOf<X>, detail::DeviceOf<X>>(
       name, detail::device_state_of(value), caller));
-  TFE_TRY(detail::invoke<ops::AssignVariableOp>({.only_initialize = true}, {caller}, variable, value));
+  TFE_TRY(
+      detail::invoke<ops::AssignVariableOp>({.only_initialize = true}, {caller}, variable, value));
   return variable;
 }
 

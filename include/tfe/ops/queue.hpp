@@ -27,7 +27,8 @@ struct QueueLayout {
 struct TupleQueue {
   static constexpr std::string_view name = "FIFO queue";
 
-  explicit TupleQueue(const QueueLayout& declared) : layout(declared), elements(declared.capacity) {}
+  explicit TupleQueue(const QueueLayout& declared)
+      : layout(declared), elements(declared.capacity) {}
 
   QueueLayout layout;
   BlockingQueue elements;
@@ -54,7 +55,8 @@ struct QueueTimeout {
 
 /// (queue, components...). A queue's layout is known only to the kernel.
 struct EnqueueBase : ResourceQuery<TupleQueue> {
-  static constexpr std::string_view arguments = "handle:resource components:Tcomponents*Tcomponents";
+  static constexpr std::string_view arguments =
+      "handle:resource components:Tcomponents*Tcomponents";
   using Attrs = QueueTimeout;
   using Inputs = Args<arg::Resource<TupleQueue>, arg::AnyList>;
 

@@ -160,7 +160,8 @@ inline Result<Step> begin_step(const StepOptions& options = {},
                                const Result<DeviceRef<Cpu>>& device = default_device(),
                                Location caller = Location::current()) {
   detail::StepTable& steps = detail::StepTable::of(*TFE_TRY(detail::state_of(device)));
-  const std::int64_t id = TFE_TRY(detail::attributed(steps.begin(options.id), "begin_step", caller));
+  const std::int64_t id =
+      TFE_TRY(detail::attributed(steps.begin(options.id), "begin_step", caller));
   return Step(detail::Unchecked{}, id, *device);
 }
 

@@ -148,7 +148,8 @@ template <class Tensor>
   if (!sum.is_null()) {
     // Only a variable that was destroyed and made anew can have gradients of two dtypes.
     if (sum.dtype() != Tensor::dtype()) {
-      return invalid_argument("a variable was used as both {} and {}", sum.dtype(), Tensor::dtype());
+      return invalid_argument("a variable was used as both {} and {}", sum.dtype(),
+                              Tensor::dtype());
     }
     gradient = TFE_TRY(add(Tensor(Unchecked{}, std::move(sum)), std::move(gradient)));
   }

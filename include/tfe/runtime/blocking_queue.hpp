@@ -32,7 +32,8 @@ class BlockingQueue {
     if (closed_) return closed_to_producers();
     const Turn turn(*this, producers_, 0);
     for (std::size_t entered = 0; entered < elements.size();) {
-      Status room = waiter.until(lock, [&] { return turned_away_ || (turn.is_due() && has_room()); });
+      Status room =
+          waiter.until(lock, [&] { return turned_away_ || (turn.is_due() && has_room()); });
       if (room && turned_away_) room = health_ ? closed_to_producers() : health_;
       if (!room) return entered == 0 ? room : partly(room.error(), entered, elements.size());
       while (entered < elements.size() && has_room()) {

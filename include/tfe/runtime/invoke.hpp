@@ -153,8 +153,7 @@ auto invoke(const typename Def::Attrs& attrs, const CallSite& site, X&&... x) {
   static_assert(Element<T>,
                 "The op's dtype must come from an operand: pass a tensor, a Result of one, a "
                 "Variable, or a number of an element type.");
-  return invoke_as<Def, T, typename Types::Device>(attrs, site,
-                                                                   std::forward<X>(x)...);
+  return invoke_as<Def, T, typename Types::Device>(attrs, site, std::forward<X>(x)...);
 }
 
 template <class Range>

@@ -109,8 +109,9 @@ class NamedCall {
                                            const std::vector<AnyTensor>& tensors) const {
     const auto set = attributes_.find(argument.type);
     std::vector<DType> listed;
-    if (set == attributes_.end() || (read_attribute(set->second, listed) &&
-                                     std::ranges::equal(listed, tensors, {}, {}, &AnyTensor::dtype))) {
+    if (set == attributes_.end() ||
+        (read_attribute(set->second, listed) &&
+         std::ranges::equal(listed, tensors, {}, {}, &AnyTensor::dtype))) {
       return {};
     }
     return invalid_argument("attribute {} doesn't list the dtypes of input {}", argument.type,
@@ -156,7 +157,11 @@ class NamedCall {
     const ByName<AnyTensor> no_inputs;
     FieldReader reader(attributes_, no_inputs);
     DType dtype = operands.empty() ? DType::Invalid : operands.back().tensor().dtype();
-    if (dtypes::all.contains(dtype)) return dtype;
+    // Indices into a resource say nothing of what it holds.
+    if (std::ranges::count(entry_->kinds, DType::Resource, &KindRule::fixed) == 0 &&
+        dtypes::all.contains(dtype)) {
+      return dtype;
+    }
     reader.required(entry_->dtype_attribute, dtype);
     TFE_TRY(reader.status());
     return dtype;

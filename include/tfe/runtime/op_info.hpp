@@ -40,7 +40,8 @@ decltype(auto) shape_argument(const Call& call, std::size_t index) {
   if constexpr (std::is_same_v<Kind, arg::List> || std::is_same_v<Kind, arg::AnyList>) {
     std::vector<Shape> shapes;
     shapes.reserve(call.inputs.size());
-    for (const Operand& input : call.inputs.subspan(index)) shapes.push_back(input.tensor().shape());
+    for (const Operand& input : call.inputs.subspan(index))
+      shapes.push_back(input.tensor().shape());
     return shapes;
   } else {
     return (data_of(call.input(index))->shape);

@@ -118,8 +118,8 @@ template <class X>
 concept HasResource = requires(const X& x) {
   { x.resource() } -> std::same_as<const AnyTensor&>;
 } || (is_result<std::remove_cvref_t<X>> && requires(const X& x) {
-  { x->resource() } -> std::same_as<const AnyTensor&>;
-});
+                        { x->resource() } -> std::same_as<const AnyTensor&>;
+                      });
 
 template <HasResource X>
 Operand resource_operand(const X& x) {

@@ -131,7 +131,9 @@ class StepTable final : public Extension {
     ~Visit() { table->leave(*this); }
   };
 
-  static Error step_ended(std::int64_t id) { return {Code::Aborted, fmt::format("step {} has ended", id)}; }
+  static Error step_ended(std::int64_t id) {
+    return {Code::Aborted, fmt::format("step {} has ended", id)};
+  }
 
   static void abort_all(const Channels& channels, const Error& reason) {
     for (const auto& [name, channel] : channels) channel->queue.abort(reason);

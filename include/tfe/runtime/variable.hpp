@@ -192,7 +192,7 @@ struct TensorTraits<Variable<T, Device>> {
 /// The shape of a variable that exists with its handle's dtype, or else why it can't be read.
 template <class T, class Device>
 Result<Shape> checked_shape(const Variable<T, Device>& variable, Location caller) {
-  const Result<AnyTensor> value = variable_value(variable.resource());
+  const Result<AnyTensor> value = value_behind(variable.resource());
   if (value && value->dtype() == dtype_of<T>) return value->shape();
   // The value may be on its way, or on a device that takes whole calls.
   return full_shape(TFE_TRY(variable.read(caller)));

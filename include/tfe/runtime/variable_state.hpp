@@ -52,7 +52,7 @@ inline Result<VariableState*> variable_state(const AnyTensor& resource) {
   return value;
 }
 
-/// A variable's current value, or else `source` itself.
+/// A variable's current value, or else `source` itself, for code that is no kernel.
 inline Result<AnyTensor> value_behind(const AnyTensor& source) {
   if (source.dtype() != DType::Resource) return source;
   return variable_value(TFE_TRY(resolve(source)));

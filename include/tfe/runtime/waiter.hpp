@@ -25,9 +25,7 @@ struct ContextEnd final : Extension {
   std::stop_source source;
 };
 
-TFE_DETAIL_COLD inline Error context_ended(Code code) {
-  return {code, "the context has ended"};
-}
+TFE_DETAIL_COLD inline Error context_ended(Code code) { return {code, "the context has ended"}; }
 
 /// One call's means to wait. Make and destroy it without the point's lock.
 class Waiter {
