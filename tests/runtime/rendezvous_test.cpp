@@ -15,10 +15,10 @@ struct Fixture {
       tfe::ContextOptions{.threads = 1, .cpu_devices = 2}};
   tfe::Result<tfe::DeviceRef<>> cpu = context->device();
 
-  tfe::Step begin(const tfe::StepOptions& options = {}) {
+  [[nodiscard]] tfe::Step begin(const tfe::StepOptions& options = {}) const {
     return tfe::unwrap(tfe::begin_step(options, cpu));
   }
-  auto number(float value) { return tfe::tensor<float>(value, cpu); }
+  [[nodiscard]] auto number(float value) const { return tfe::tensor<float>(value, cpu); }
   [[nodiscard]] std::size_t live() const { return tfe::unwrap(tfe::live_step_rendezvous(cpu)); }
 
   void await_receivers(const tfe::Rendezvous& place, std::size_t count) const {

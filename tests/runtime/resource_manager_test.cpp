@@ -246,7 +246,8 @@ TEST_CASE("B9: a context's end frees the resources that nobody holds, and spares
   auto object = std::make_shared<Namesake>();
   object->held = tfe::unwrap(tfe::tensor<float>(1, fixture->context.device())).erased();
   const std::weak_ptr<Namesake> watched = object;
-  REQUIRE(manager.create("a", std::move(object)));
+  REQUIRE(manager.create("a", object));
+  object.reset();
   const auto held = manager.create("b", counter());
   CHECK_FALSE(watched.expired());
   fixture.reset();

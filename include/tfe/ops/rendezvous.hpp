@@ -115,6 +115,8 @@ class Step : public Rendezvous {
  public:
   Step(detail::Unchecked /*tag*/, std::int64_t step_id, const DeviceRef<Cpu>& device)
       : Rendezvous(step_id, device), open_on_(device) {}
+  // The base is copied, since a device reference has no empty state to be left in.
+  // NOLINTNEXTLINE(performance-move-constructor-init)
   Step(Step&& other) noexcept : Rendezvous(other.rendezvous()), open_on_(other.release()) {}
   Step& operator=(Step&& other) noexcept {
     if (this == &other) return *this;

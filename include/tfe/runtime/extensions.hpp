@@ -52,7 +52,7 @@ class Extensions {
   /// One that is made after `close` is closed at once.
   template <class Feature>
   Feature& get() {
-    Feature* found = find<Feature>();
+    auto* found = find<Feature>();
     return found != nullptr ? *found : static_cast<Feature&>(add(new Feature, Feature::key));
   }
 

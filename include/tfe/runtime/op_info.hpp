@@ -196,10 +196,7 @@ struct KernelThunk<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
     const Attrs& attrs = *static_cast<const Attrs*>(call.attrs);
     if constexpr ((ObjectKind<In> || ...)) {
       std::array<std::shared_ptr<void>, sizeof...(In)> held;
-      Status found;
-      if (!((found = hold_resource<In>(call, I, held[I])) && ...)) {
-        return found;
-      }
+      for (Status found : {hold_resource<In>(call, I, held[I])...}) TFE_TRY(std::move(found));
       return K::run(context, attrs, input_argument<In, T>(call, I, held[I].get())...,
                     output_argument<Out, T, KernelAllocates>(call, specs, outputs, O)...);
     } else {

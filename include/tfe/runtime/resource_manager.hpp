@@ -49,10 +49,10 @@ class ResourceManager {
   /// Adds a resource; `AlreadyExists` if the name has one of this type. Either way, the pointer's
   /// deleter runs once, when its last owner goes.
   template <ResourceType R>
-  Result<Resource<R>> create(const ResourceName& name, std::shared_ptr<R> object,
+  Result<Resource<R>> create(const ResourceName& name, const std::shared_ptr<R>& object,
                              Location caller = Location::current()) const {
     TFE_TRY(device_);
-    return detail::attributed(add(name, std::move(object)), "create", caller);
+    return detail::attributed(add(name, object), "create", caller);
   }
 
   /// `NotFound` if the name has no resource of this type.
