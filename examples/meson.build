@@ -4,6 +4,7 @@ examples = [
   'custom_ops/main',
   'linear_algebra',
   'quick_start',
+  'resources',
   'runtime',
   'tensors',
   'training',

@@ -21,6 +21,7 @@ kernel_sources = files(
   'rearrange.cpp',
   'rectifiers.cpp',
   'reduce.cpp',
+  'resources.cpp',
   'rounding.cpp',
   'scan.cpp',
   'scatter.cpp',

@@ -1,12 +1,13 @@
 #pragma once
 
-// `tfe.hpp`, the rarer ops, and calling ops by name.
+// `tfe.hpp`, `resources.hpp`, the rarer ops, and calling ops by name.
 
 #include "tfe/core/hide_macros.inc"
 
 #include "tfe/linalg.hpp"
 #include "tfe/ops/builtin_table.hpp"
 #include "tfe/ops/conv_transpose.hpp"
+#include "tfe/resources.hpp"
 #include "tfe/signal.hpp"
 #include "tfe/tfe.hpp"
 

@@ -7,6 +7,7 @@
 #include <tfe/io.hpp>
 #include <tfe/linalg.hpp>
 #include <tfe/plugin.hpp>
+#include <tfe/resources.hpp>
 #include <tfe/signal.hpp>
 #include <tfe/tfe.hpp>
 #include <tfe/transforms.hpp>

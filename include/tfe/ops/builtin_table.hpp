@@ -39,6 +39,7 @@
 #include "tfe/ops/least_squares.hpp"
 #include "tfe/ops/local_response.hpp"
 #include "tfe/ops/matmul.hpp"
+#include "tfe/ops/named_variable.hpp"
 #include "tfe/ops/norm.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
 #include "tfe/ops/partition.hpp"
@@ -47,9 +48,11 @@
 #include "tfe/ops/pool3d.hpp"
 #include "tfe/ops/powers.hpp"
 #include "tfe/ops/qr.hpp"
+#include "tfe/ops/queue.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
+#include "tfe/ops/rendezvous.hpp"
 #include "tfe/ops/reshape.hpp"
 #include "tfe/ops/resize.hpp"
 #include "tfe/ops/reverse_sequence.hpp"
@@ -131,6 +134,7 @@ using BuiltinFamilies = TypeList<
     LeastSquaresOps,
     LocalResponseOps,
     MatMulOps,
+    NamedVariableOps,
     NormOps,
     OptimizerOps,
     PartitionOps,
@@ -139,9 +143,11 @@ using BuiltinFamilies = TypeList<
     PoolOps,
     PowerOps,
     QrOps,
+    QueueOps,
     RectifierOps,
     ReduceOps,
     ReinterpretOps,
+    RendezvousOps,
     ReshapeOps,
     ResizeOps,
     RoundingOps,
