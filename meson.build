@@ -59,9 +59,22 @@ foreach library : io_libraries
   endif
 endforeach
 
+# For tfe/http.hpp: tfe_io_dep and libcurl, which only the system can supply with working TLS.
+curl_dep = dependency(
+  'libcurl',
+  version: '>=7.85',
+  required: get_option('http'),
+  include_type: 'system',
+)
+tfe_http_dep = dependency('', required: false)
+if tfe_io_dep.found() and curl_dep.found()
+  tfe_http_dep = declare_dependency(dependencies: [tfe_io_dep, curl_dep])
+endif
+
 meson.override_dependency('tfe', tfe_dep)
 meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
 meson.override_dependency('tfe-io', tfe_io_dep)
+meson.override_dependency('tfe-http', tfe_http_dep)
 
 if meson.is_subproject()
   subdir_done()

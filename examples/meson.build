@@ -1,6 +1,7 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
   'custom_ops/main',
+  'monitoring',
   'quick_start',
   'runtime',
   'tensors',
@@ -29,6 +30,16 @@ if 'examples' in suites and tfe_io_dep.found()
     override_options: ['optimization=0'],
   )
   test('files', program, suite: 'examples')
+endif
+
+if 'examples' in suites and tfe_http_dep.found()
+  program = executable(
+    'remote_files',
+    'remote_files.cpp',
+    dependencies: tfe_http_dep,
+    override_options: ['optimization=0'],
+  )
+  test('remote_files', program, suite: 'examples')
 endif
 
 subdir('fashion_mnist')

@@ -112,6 +112,14 @@ if 'io' in suites and tfe_io_dep.found()
   subdir('io')
 endif
 
+if 'http' in suites and tfe_http_dep.found()
+  subdir('http')
+endif
+
+if 'monitoring' in suites
+  subdir('monitoring')
+endif
+
 if 'api' in suites
   foreach name : api_programs
     program = executable('api_' + name, 'api' / name + '.cpp', dependencies: tfe_precompiled_dep)
@@ -160,12 +168,12 @@ if 'conformance' in suites
   )
 endif
 
-if 'build' in suites and tfe_io_dep.found()
+if 'build' in suites and tfe_http_dep.found()
   frugal = executable(
     'frugal',
     'build/macros_first.cpp',
     'build/macros_last.cpp',
-    dependencies: tfe_io_dep,
+    dependencies: tfe_http_dep,
     override_options: quick_to_build + ['cpp_eh=none', 'cpp_rtti=false', 'unity=off'],
   )
   test('frugal', frugal, suite: 'build', kwargs: test_settings)

@@ -73,7 +73,23 @@ install_build_packages() {
 
 install_test_packages() {
   install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev nlohmann-json3-dev \
-    libdlpack-dev python3-venv "$@"
+    libdlpack-dev python3-venv libcurl4-openssl-dev openssl "$@"
+}
+
+# find_promtool DIR: prints where promtool is, which it may first unpack into DIR. Installing
+# Debian's prometheus package would start a server, so this only takes the one program out of it.
+find_promtool() {
+  local dir package
+  dir=$(realpath -m "$1")
+  command -v promtool && return
+  if [[ ! -x $dir/usr/bin/promtool ]]; then
+    have apt-get || return 1
+    package=$(available_name 'promtool|prometheus')
+    mkdir -p "$dir" && (cd "$dir" && apt-get -qq download "$package" >&2) || return 1
+    dpkg-deb --fsys-tarfile "$dir/$package"_*.deb | tar -x -C "$dir" ./usr/bin/promtool || return 1
+    rm "$dir/$package"_*.deb
+  fi
+  echo "$dir/usr/bin/promtool"
 }
 
 # make_venv DIR REQUIREMENTS...: makes a Python environment with those files' packages, unless DIR

@@ -14,7 +14,11 @@ if ! make_venv "$build_dir/venv" "$root/tests/io/requirements.txt"; then
   note "NumPy and safetensors could not be installed; trying the system's Python for their test."
   python=python3
 fi
-options=(-Ddemo=enabled -Dio=enabled "-Dtest_python=$python")
+if ! promtool=$(find_promtool "$build_dir/promtool"); then
+  note "Prometheus's promtool could not be found, so its test is left out."
+fi
+options=(-Ddemo=enabled -Dio=enabled -Dhttp=enabled "-Dtest_python=$python")
+options+=("-Dtest_promtool=$promtool")
 if ! { configure "$build_dir" "${options[@]}" "$@" && build "$build_dir"; }; then
   note "The build failed, which counts as one failure."
   echo "0 passed, 1 failed"

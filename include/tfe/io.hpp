@@ -6,6 +6,7 @@
 
 #include "tfe/io/checkpoint.hpp"
 #include "tfe/io/dlpack.hpp"
+#include "tfe/io/file_system.hpp"
 #include "tfe/io/npy.hpp"
 #include "tfe/io/npz.hpp"
 #include "tfe/io/safetensors.hpp"

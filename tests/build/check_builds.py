@@ -25,10 +25,11 @@ LAYERS = {
     "autodiff": ["ops"],
     "train": ["autodiff"],
     "io": ["runtime"],
+    "monitoring": ["io"],
     "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}
-LIBRARY_HOMES |= {"dlpack/": {"io"}, "nlohmann/": {"io"}, "zlib.h": {"io"}}
+LIBRARY_HOMES |= {"curl/": {"io"}, "dlpack/": {"io"}, "nlohmann/": {"io"}, "zlib.h": {"io"}}
 
 Check = Callable[[], str]
 """Returns what is wrong, or nothing."""

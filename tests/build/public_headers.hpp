@@ -4,7 +4,9 @@
 #include <tfe/checks.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/eigen.hpp>
+#include <tfe/http.hpp>
 #include <tfe/io.hpp>
+#include <tfe/monitoring.hpp>
 #include <tfe/tfe.hpp>
 #include <tfe/transforms.hpp>
 

@@ -1,7 +1,9 @@
 io_tests = executable(
   'io_tests',
+  'block_cache_test.cpp',
   'checkpoint_test.cpp',
   'dlpack_test.cpp',
+  'file_system_test.cpp',
   'npy_test.cpp',
   'npz_test.cpp',
   'safetensors_test.cpp',

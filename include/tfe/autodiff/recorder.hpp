@@ -71,6 +71,7 @@ class Recorder final : public Interceptor {
   /// Replaces the saved inputs by the op's partial derivatives there.
   Status linearize(const Call& call, const std::size_t* slots, std::span<SavedTensor> inputs) {
     const Pause pause(*this);
+    const DerivativeSite site(*call.op, call.site.location);
     Tensors partials;
     partials.resize(inputs.size());
     SmallVector<AnyTensor*, 4> wanted;

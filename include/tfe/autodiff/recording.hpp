@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/autodiff/derivative_site.hpp"
 #include "tfe/autodiff/slot_map.hpp"
 #include "tfe/runtime/backward.hpp"
 #include "tfe/runtime/operand.hpp"
@@ -121,6 +122,7 @@ class BackwardPass {
     BackwardCall backward = {call.attrs.get(),         static_cast<DeviceState*>(call.device.get()),
                              edges.first(call.inputs), edges.last(call.outputs),
                              {dy.data(), dy.size()},   {dx.data(), dx.size()}};
+    const DerivativeSite site(*call.op, call.location);
     return call.op->gradient(backward);
   }
 

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "tfe/core/result.hpp"
+#include "tfe/io/url.hpp"
 
 namespace tfe::detail {
 
@@ -96,7 +97,9 @@ struct FileCall {
   template <class T>
   Result<T> operator()(Result<T> result) const {
     constexpr std::size_t longest_path = 4096;
-    return attributed(concerning(path.native(), std::move(result), longest_path), function, caller);
+    if (result) return result;
+    const std::string shown = without_credentials(path.native());
+    return attributed(concerning(shown, std::move(result), longest_path), function, caller);
   }
 
   std::string_view function;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "tfe/io/elements.hpp"
+#include "tfe/io/file_system.hpp"
 #include "tfe/io/npy_header.hpp"
 
 namespace tfe {

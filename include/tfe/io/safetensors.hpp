@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "tfe/io/safetensors_file.hpp"
 
@@ -18,6 +21,8 @@ struct LoadSafetensorsOptions {
   /// lives, the file may be deleted or replaced, as tfe's savers do, but not written in place.
   /// False reads a copy at once.
   bool map = true;
+  /// The names of the tensors to read, or none for all. One that the file lacks is `NotFound`.
+  std::vector<std::string> only{};
 };
 
 namespace detail {
@@ -28,7 +33,12 @@ inline Result<Safetensors> read_safetensors_file(const FileCall& call,
   SafetensorsFile file = TFE_TRY(SafetensorsFile::open(call.path));
   if (options.map) file.map();
   Safetensors contents{.tensors = {}, .metadata = file.header().metadata};
+  const std::vector<std::string>& only = options.only;
+  for (const std::string& name : only) {
+    if (!file.header().entries.contains(name)) return no_such_tensor(name, file.header().entries);
+  }
   for (const auto& [name, entry] : file.header().entries) {
+    if (!only.empty() && std::find(only.begin(), only.end(), name) == only.end()) continue;
     Result<AnyTensor> tensor = concerning(name, file.read(entry));
     if (code_of(tensor) != Code::Unimplemented) {
       tensor = TFE_TRY(place_fresh(TFE_TRY(tensor), device));

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/io/file_system.hpp"
 #include "tfe/io/named_tensors.hpp"
 #include "tfe/io/safetensors_json.hpp"
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -47,11 +46,6 @@ class FileSource final : public ByteSource {
  private:
   InputFile file_;
 };
-
-inline Result<std::unique_ptr<ByteSource>> open_source(const std::filesystem::path& path) {
-  InputFile file = TFE_TRY(InputFile::open(path));
-  return std::unique_ptr<ByteSource>(std::make_unique<FileSource>(std::move(file)));
-}
 
 /// A known number of bytes that are read in order. It refuses to read past them.
 class ByteStream {

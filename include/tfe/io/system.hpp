@@ -21,6 +21,7 @@
 
 #include "tfe/core/platform.hpp"
 #include "tfe/core/result.hpp"
+#include "tfe/io/url.hpp"
 
 namespace tfe::detail {
 
@@ -133,6 +134,9 @@ class AtomicFile {
  public:
   static Result<AtomicFile> create(const std::filesystem::path& path) {
     TFE_TRY(check_path(path));
+    if (!url_scheme(path.native()).empty()) {
+      return fail(Code::Unimplemented, "URLs can only be read; save to a file and upload that");
+    }
     struct stat old = {};
     const bool replaces = ::stat(path.c_str(), &old) == 0;
     if (!replaces && errno != ENOENT) return system_failure("create it");

@@ -109,6 +109,8 @@ struct CallSite {
   DeviceState* device = nullptr;
   const std::stop_token* stop_token = nullptr;
   std::int64_t step_id = -1;
+  /// While ops are observed: the op, called at `location`, that this one helps to differentiate.
+  const OpInfo* derivative_of = nullptr;
 };
 
 /// It borrows everything, so whoever keeps a call past its return copies the parts.
@@ -119,6 +121,8 @@ struct Call {
   CallSite site;
   /// The interceptor that `proceed` hands it to.
   Interceptor* next = nullptr;
+  /// Whether an `OpObserver` has seen it run.
+  bool observed = false;
 
   [[nodiscard]] const AnyTensor& input(std::size_t index) const { return inputs[index].tensor(); }
 };

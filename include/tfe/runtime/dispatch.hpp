@@ -9,6 +9,7 @@
 #include "tfe/runtime/call.hpp"
 #include "tfe/runtime/context.hpp"
 #include "tfe/runtime/kernel.hpp"
+#include "tfe/runtime/op_observer.hpp"
 #include "tfe/runtime/placement.hpp"
 
 namespace tfe::detail {
@@ -132,8 +133,7 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   return run_allocated(context, call, donor, outputs);
 }
 
-/// Runs the kernel on inputs that are resolved and on the call's device.
-[[gnu::noinline]] inline Status run_kernel(Call& call, Tensors& outputs) {
+[[gnu::noinline]] inline Status run_kernel_unobserved(Call& call, Tensors& outputs) {
   const OpInfo& op = *call.op;
   DeviceState& device = *call.site.device;
   const StopSignal stop = StopSignal::current(call.site.stop_token);
@@ -156,6 +156,15 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   return run_allocated(context, call, donor, outputs);
 }
 
+/// Runs the kernel on inputs that are resolved and on the call's device.
+[[gnu::always_inline]] inline Status run_kernel(Call& call, Tensors& outputs) {
+  return run_observed(run_kernel_unobserved, call, outputs);
+}
+
+inline Status hand_to_device(Call& call, Tensors& outputs) {
+  return call.site.device->execute(call, outputs);
+}
+
 /// Runs a call on its device, past any interceptors.
 [[gnu::noinline]] inline Status execute(Call& call, Tensors& outputs) {
   if (StopSignal::current(call.site.stop_token).requested()) return cancelled();
@@ -166,7 +175,8 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
       TFE_TRY(make_available(call, input));
     }
   }
-  if (device.kind() == DeviceState::Kind::TakesCalls) return device.execute(call, outputs);
+  if (device.kind() == DeviceState::Kind::TakesCalls)
+    return run_observed(hand_to_device, call, outputs);
   return run_kernel(call, outputs);
 }
 
@@ -179,7 +189,7 @@ inline Status proceed(Call& call, Tensors& outputs) {
   return execute(call, outputs);
 }
 
-/// Passes a composite's device and step id on to its ops.
+/// Passes a composite's device, step id and source line on to its ops.
 class InheritedSite final : public Interceptor {
  public:
   explicit InheritedSite(const CallSite& site) : site_(&site) {}
@@ -188,6 +198,7 @@ class InheritedSite final : public Interceptor {
     if (!call.op->transfers && call.op->device_type == site_->device->type())
       call.site.device = site_->device;
     call.site.step_id = site_->step_id;
+    call.site.location = site_->location;
     return proceed(call, outputs);
   }
 
@@ -233,6 +244,9 @@ class InheritedSite final : public Interceptor {
 TFE_DETAIL_COLD inline Status attribute_failure(const Call& call, const Error& error) {
   for (const Operand& input : call.inputs) {
     if (input.failure()) return Failure(*input.failure());
+  }
+  if (OpObserver* observer = op_observer.load(); observer != nullptr && error.op().empty()) {
+    observer->note_failure(call, error);
   }
   return error.op().empty() ? attribute(error, call.op->name, call.site.location) : Failure(error);
 }

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "tfe/runtime/dispatch.hpp"
+
+namespace tfe::detail {
+
+/// Tells a profiler that this thread's ops, while it lives, differentiate `op` called at
+/// `location`. A rule's own lines mean nothing to the user.
+class DerivativeSite {
+ public:
+  DerivativeSite(const OpInfo& op, Location location) {
+    if (op_observer.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+      marker_.emplace(op, location);
+  }
+
+ private:
+  class Marker final : public Interceptor {
+   public:
+    Marker(const OpInfo& op, Location location) : op_(&op), location_(location) {}
+
+    Status intercept(Call& call, Tensors& outputs) override {
+      if (call.site.derivative_of == nullptr) {
+        call.site.derivative_of = op_;
+        call.site.location = location_;
+      }
+      return proceed(call, outputs);
+    }
+
+   private:
+    const OpInfo* op_;
+    Location location_;
+  };
+
+  std::optional<Marker> marker_;
+};
+
+}  // namespace tfe::detail
