@@ -159,8 +159,12 @@ TEST_CASE_METHOD(Site, "Redirects lead only to http and https, and credentials s
   CHECK(mirror.requests().at(0) == "bytes=0-0 None");
 
   check_fails(load_npy(server.url("redirect/loop")), Code::FailedPrecondition, "redirects");
-  check_fails(load_npy(server.url("redirect/x?file://" + path("x.npy").native())),
-              Code::FailedPrecondition, "may redirect only");
+  std::string local = "file://";
+  for (const char letter : path("x.npy").string()) {
+    local += letter == ' ' ? "%20" : std::string(1, letter);
+  }
+  check_fails(load_npy(server.url("redirect/x?" + local)), Code::FailedPrecondition,
+              "may redirect only");
   check_fails(load_npy(server.url("redirect/x?" + mirror.url("x").replace(0, 4, "ftp"))),
               Code::FailedPrecondition, "may redirect only");
 }

@@ -55,7 +55,7 @@ std::string read(BlockCache& cache, const std::string& file, std::uint64_t offse
 /// A cache whose first fetch, of block 0 of "a", has begun on another thread and waits to be let
 /// go.
 struct HeldFetch {
-  explicit HeldFetch(BlockCache::Fetcher first = fetch_alphabet)
+  explicit HeldFetch(const BlockCache::Fetcher& first = fetch_alphabet)
       : cache({.block_size = 4, .clock = [this] { return tick(); }},
               [this, first](const std::string& file, std::uint64_t offset, Bytes into) {
                 if (fetches++ > 0) return fetch_alphabet(file, offset, into);

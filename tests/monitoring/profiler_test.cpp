@@ -31,7 +31,7 @@ struct Doubled {
   struct Attrs {};
   static tfe::Result<tfe::Shape> shape(const Attrs&, const tfe::Shape& x) { return x; }
   template <class Tensor>
-  static tfe::Result<Tensor> compose(const Attrs&, Tensor x) {
+  static tfe::Result<Tensor> compose(const Attrs&, const Tensor& x) {
     return x + x;
   }
 };
@@ -166,6 +166,23 @@ TEST_CASE("A profiler's memory is bounded, and its table still counts every op")
   const json trace = json::parse(profiler.trace());
   CHECK(trace.at("traceEvents").size() == 4);
   CHECK(trace.at("otherData").at("dropped_events") == 11);
+}
+
+TEST_CASE("An op on a device that takes whole calls is counted once") {
+  namespace detail = tfe::detail;
+  struct Relay final : detail::DeviceState {
+    using DeviceState::DeviceState;
+    tfe::Status execute(detail::Call& call, detail::Tensors& outputs) override {
+      return detail::run_kernel(call, outputs);
+    }
+  };
+  const auto& context = static_cast<detail::DeviceSet&>(tfe::default_context()).shared();
+  const tfe::DeviceRef<tfe::Cpu> relay(*new Relay(context, "CPU", 7, Relay::Kind::TakesCalls));
+  const auto x = unwrap(tfe::tensor<float>({1}, relay));
+  const Profiler profiler;
+  const std::uint32_t line = this_line();
+  unwrap(x + x);
+  CHECK(row_at(profiler, line + 1, "AddV2").calls == 1);
 }
 
 TEST_CASE("Profilers may start and end while another thread is inside an op") {

@@ -192,13 +192,13 @@ class BlockCache {
     if (const auto known = blocks_.find(key); known && is_stale(*known, time)) {
       blocks_.drop_file(key.first);
     }
-    while (const std::shared_ptr<Block> block = blocks_.find(key)) {
+    while (std::shared_ptr<Block> block = blocks_.find(key)) {
       changed_.wait(lock,
                     [&] { return block->state != Block::State::Fetching || stop.requested(); });
       if (stop.requested()) return detail::cancelled();
       if (block->state == Block::State::Ready) return block;
     }
-    const std::shared_ptr<Block> block = blocks_.add(key);
+    std::shared_ptr<Block> block = blocks_.add(key);
     lock.unlock();
 
     FetchInProgress progress = {*this, key, *block};

@@ -70,7 +70,7 @@ class HttpConnection {
     const OnStop wake(StopSignal::current(), [this] { curl_multi_wakeup(multi_.get()); });
     Milliseconds delay = options_.retry_delay;
     for (int attempt = 1;; ++attempt, delay *= 2) {
-      const Status status = transfer(receiver);
+      Status status = transfer(receiver);
       const Code code = code_of(status);
       if (code != Code::Unavailable && code != Code::DeadlineExceeded) return status;
       if (attempt == options_.attempts) {

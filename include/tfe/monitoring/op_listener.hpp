@@ -65,7 +65,8 @@ class OpHub final : public OpObserver {
   }
 
   Status observe(Stage stage, Call& call, Tensors& outputs) override {
-    call.observed = true;
+    // A device that takes whole calls may pass one on to its kernel, and that is still one op.
+    if (std::exchange(call.observed, true)) return stage(call, outputs);
     const std::chrono::nanoseconds before = time_in_ops;
     const MonitorClock::time_point start = MonitorClock::now();
     Status status = stage(call, outputs);
