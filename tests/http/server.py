@@ -80,7 +80,9 @@ class Handler(BaseHTTPRequestHandler):
         if stalls:
             self.rfile.read()
 
-    def answer(self, status: int, head: dict[str, str], body: bytes, cut: int | None = None) -> None:
+    def answer(
+        self, status: int, head: dict[str, str], body: bytes, cut: int | None = None
+    ) -> None:
         self.send_response(status)
         for name, value in {**head, "Content-Length": str(len(body))}.items():
             self.send_header(name, value)
