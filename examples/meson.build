@@ -3,6 +3,7 @@ examples = [
   'context',
   'custom_ops/main',
   'linear_algebra',
+  'monitoring',
   'quick_start',
   'resources',
   'runtime',
@@ -32,6 +33,16 @@ if 'examples' in suites and tfe_io_dep.found()
     override_options: ['optimization=0'],
   )
   test('files', program, suite: 'examples')
+endif
+
+if 'examples' in suites and tfe_http_dep.found()
+  program = executable(
+    'remote_files',
+    'remote_files.cpp',
+    dependencies: tfe_http_dep,
+    override_options: ['optimization=0'],
+  )
+  test('remote_files', program, suite: 'examples')
 endif
 
 subdir('fashion_mnist')

@@ -26,12 +26,13 @@ LAYERS = {
     "train": ["autodiff"],
     "io": ["runtime"],
     "devices": ["ops"],
+    "monitoring": ["io"],
     "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {
     "core": ("fmt/", "tl/"),
     "cpu": ("xsimd/", "Eigen/", "unsupported/Eigen/"),
-    "io": ("dlpack/", "nlohmann/", "zlib.h"),
+    "io": ("curl/", "dlpack/", "nlohmann/", "zlib.h"),
 }
 
 Check = Callable[[], str]

@@ -4,8 +4,10 @@
 #include <tfe/checks.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/eigen.hpp>
+#include <tfe/http.hpp>
 #include <tfe/io.hpp>
 #include <tfe/linalg.hpp>
+#include <tfe/monitoring.hpp>
 #include <tfe/plugin.hpp>
 #include <tfe/resources.hpp>
 #include <tfe/signal.hpp>
