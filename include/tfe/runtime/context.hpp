@@ -99,6 +99,7 @@ class DeviceSet {
     std::vector<DeviceInfo> listing;
     listing.reserve(devices_.size());
     for (const AnchorPtr& device : devices_) {
+      if (state(device).is_custom()) continue;
       listing.push_back(
           {state(device).name(), std::string(state(device).type()), state(device).index()});
     }

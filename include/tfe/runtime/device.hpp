@@ -85,6 +85,12 @@ class DeviceState : public Anchor {
     return fail(Code::Unimplemented, "{} takes no calls", name());
   }
 
+  /// A custom device draws the ops on its tensors to itself, and its context doesn't list it.
+  [[nodiscard]] virtual bool is_custom() const { return false; }
+
+  /// Whether an op here may have a copy of an input that is on another device.
+  virtual Status admit_input(const AnyTensor& /*input*/) const { return {}; }
+
  private:
   std::shared_ptr<ContextState> context_;
   int index_;

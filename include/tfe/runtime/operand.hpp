@@ -126,16 +126,26 @@ Result<AnyTensor> erased_of(const X& x, std::string_view op, Location caller) {
   }
 }
 
+/// Only a tensor made of several parts can have a value and still lack a shape.
+TFE_DETAIL_COLD inline Failure uneven_parts(const AnyTensor& tensor) {
+  return fail(Code::Unimplemented, "the parts of a tensor on {} differ in {}; unpack it first",
+              tensor.device_name(), tensor.shape().has_rank() ? "size" : "rank");
+}
+
 /// A tensor's shape with its rank known, waiting for the value if that is the only way to learn it.
 inline Result<Shape> ranked_shape(const AnyTensor& tensor) {
   if (tensor.shape().has_rank()) return tensor.shape();
-  return TFE_TRY(resolve(tensor)).shape();
+  const AnyTensor value = TFE_TRY(resolve(tensor));
+  if (!value.shape().has_rank()) return uneven_parts(value);
+  return value.shape();
 }
 
 /// The same with every size known.
 inline Result<Shape> full_shape(const AnyTensor& tensor) {
   if (tensor.shape().is_known()) return tensor.shape();
-  return TFE_TRY(resolve(tensor)).shape();
+  const AnyTensor value = TFE_TRY(resolve(tensor));
+  if (!value.shape().is_known()) return uneven_parts(value);
+  return value.shape();
 }
 
 }  // namespace detail

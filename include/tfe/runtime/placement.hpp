@@ -23,13 +23,19 @@ inline DeviceState* shared_host_device(const Call& call) {
   return device != nullptr && device->kind() == DeviceState::Kind::Host ? device : nullptr;
 }
 
-/// A resource's device, else the one asked for, else the first input's. Null if nothing says.
+/// Whether an op belongs to no kernel family and only hands tensors on, so that its inputs stay on
+/// whatever devices they are.
+inline bool spans_devices(const OpInfo& op) { return op.device_type.empty(); }
+
+/// A resource's device, else the one asked for, else the first custom device among the inputs',
+/// else the first input's. Null if nothing says.
 inline DeviceState* choose_device(const Call& call) {
   DeviceState* chosen = call.site.device;
   for (const Operand& input : call.inputs) {
-    if (data_of(input.tensor())->storage == Storage::Resource)
-      return device_state_of(input.tensor());
-    if (chosen == nullptr) chosen = device_state_of(input.tensor());
+    DeviceState* home = device_state_of(input.tensor());
+    if (input.tensor().dtype() == DType::Resource) return home;
+    if (call.site.device != nullptr || home == nullptr || home == chosen) continue;
+    if (chosen == nullptr || (home->is_custom() && !chosen->is_custom())) chosen = home;
   }
   return chosen;
 }
@@ -40,18 +46,25 @@ inline DeviceState* choose_device(const Call& call) {
                           call.site.device->name());
 }
 
-/// Gives a scalar operand its home, or checks that a tensor is of the call's context.
+/// Gives a scalar operand its home, or checks that a tensor may come to the call's device.
 [[gnu::noinline]] inline Status admit_stranger(const Call& call, Operand& input) {
   DeviceState& device = *call.site.device;
   const DeviceState* home = device_state_of(input.tensor());
   if (home == nullptr) {
     input.replace(TFE_TRY(place_fresh(input.tensor(), device)));
-  } else if (home->context() != device.context() && !call.op->transfers) {
+    return {};
+  }
+  if (home->context() != device.context() && !call.op->transfers) {
     return invalid_argument(
         "input {} belongs to another context than the op; bring it over with copy_to",
         &input - call.inputs.data());
   }
-  return {};
+  if (!device.is_custom() || spans_devices(*call.op)) return {};
+  if (home->is_custom() && !call.op->transfers) {
+    return invalid_argument("an op can't use two custom devices, got both {} and {}", device.name(),
+                            home->name());
+  }
+  return device.admit_input(input.tensor());
 }
 
 TFE_DETAIL_COLD inline Status check_policy(const Call& call, const AnyTensor& input) {
@@ -75,7 +88,7 @@ TFE_DETAIL_COLD inline Status check_policy(const Call& call, const AnyTensor& in
 /// Copies an input to the call's device, and waits for its value if a kernel is to read it.
 [[gnu::noinline]] inline Status make_available(const Call& call, Operand& input) {
   DeviceState& device = *call.site.device;
-  if (device_state_of(input.tensor()) != &device) {
+  if (device_state_of(input.tensor()) != &device && !spans_devices(*call.op)) {
     if (input.tensor().dtype() == DType::Resource) {
       return invalid_argument("its resources are on both {} and {}", device.name(),
                               input.tensor().device_name());

@@ -99,12 +99,14 @@ Result<detail::ElementOf<X>> item(const X& x, Location caller = Location::curren
       "item", caller);
 }
 
-/// The full shape. It waits only if a size depends on data that is still being computed.
+/// The full shape. It waits only if a size depends on data that is still being computed. A size
+/// in which the parts of a parallel tensor differ stays unknown.
 template <TensorLike X>
 Result<Shape> shape(const X& x, Location caller = Location::current()) {
   const auto handle = TFE_TRY(detail::handle_of(x, "shape", caller));
   if (handle.shape().is_known()) return handle.shape();
-  return TFE_TRY(detail::fetch(handle, false, "shape", caller)).shape();
+  const AnyTensor value = TFE_TRY(detail::fetch(handle, false, "shape", caller));
+  return detail::attributed(detail::ranked_shape(value), "shape", caller);
 }
 
 /// A tensor whose elements start as `x`'s and are then changed by `change(View<T>)`, which returns

@@ -1,0 +1,103 @@
+#pragma once
+
+// How a custom device keeps a tensor or a resource: as a header over tensors of other devices.
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "tfe/runtime/variable.hpp"
+
+namespace tfe::detail {
+
+struct HeldParts final : Payload {
+  explicit HeldParts(Tensors&& tensors) : parts(std::move(tensors)) {}
+  Tensors parts;
+};
+
+/// The parts of a resolved tensor on a custom device, which is no resource.
+inline Tensors& held_parts(const AnyTensor& tensor) {
+  const TensorData& header = *data_of(tensor);
+  return static_cast<HeldParts&>(*(header.base != nullptr ? *header.base : header).payload).parts;
+}
+
+/// Like any tensor in a device's own memory, it is read through the device's `copy_to_host`.
+inline Result<AnyTensor> header_over_parts(DType dtype, const Shape& shape, DeviceState& device,
+                                           Tensors parts) {
+  return make_header(dtype, shape, &device, Storage::Allocated,
+                     std::make_unique<HeldParts>(std::move(parts)));
+}
+
+/// A tensor or resource on a custom device. A resource looks like any variable from outside: its
+/// value has the dtype and shape last assigned, but the parts of that value are the resources that
+/// really hold the state.
+inline Result<AnyTensor> hold_parts(DType dtype, const Shape& shape, DeviceState& device,
+                                    Tensors parts) {
+  AnyTensor held = TFE_TRY(header_over_parts(dtype, shape, device, std::move(parts)));
+  if (dtype != DType::Resource) return held;
+  auto front = std::make_unique<VariableState>();
+  front->value = std::move(held);
+  return make_header(dtype, shape, &device, Storage::Resource, std::move(front));
+}
+
+/// Null until a new variable is first assigned.
+inline AnyTensor front_of_resource(const AnyTensor& resource) {
+  VariableState& front = variable_state(resource);
+  const std::lock_guard lock(front.mutex);
+  return front.value;
+}
+
+/// The parts of a resolved tensor or resource on a custom device.
+inline Result<Tensors> parts_behind(const AnyTensor& tensor) {
+  if (tensor.dtype() != DType::Resource) return held_parts(tensor);
+  const AnyTensor front = front_of_resource(tensor);
+  if (front.is_null()) return fail(Code::FailedPrecondition, "the variable was never assigned");
+  return held_parts(front);
+}
+
+/// Makes a variable on a custom device report the dtype and shape of `value`. A new one gets a
+/// variable behind it for each part of `value`, on that part's device.
+inline Status describe_variable(const AnyTensor& resource, const AnyTensor& value) {
+  VariableState& front = variable_state(resource);
+  const std::lock_guard lock(front.mutex);
+  Tensors variables;
+  if (!front.value.is_null()) {
+    variables = held_parts(front.value);
+  } else {
+    for (const AnyTensor& part : held_parts(value)) {
+      variables.push_back(
+          TFE_TRY(make_header(DType::Resource, Shape::unknown_rank(), device_state_of(part),
+                              Storage::Resource, std::make_unique<VariableState>())));
+    }
+  }
+  front.value = TFE_TRY(header_over_parts(value.dtype(), value.shape(), *device_state_of(resource),
+                                          std::move(variables)));
+  return {};
+}
+
+/// The same value under a new header, which tapes tell apart from the old one.
+inline Result<AnyTensor> fresh_alias(const AnyTensor& tensor) {
+  struct Forwarded final : Deferred {
+    explicit Forwarded(AnyTensor source) : target(std::move(source)) {}
+    Result<AnyTensor> resolve() override { return target; }
+    AnyTensor target;
+  };
+  if (tensor.dtype() == DType::Resource) return tensor;
+  if (data_of(tensor)->storage != Storage::Deferred) {
+    return share_buffer(tensor, tensor.shape(), device_state_of(tensor));
+  }
+  return make_header(tensor.dtype(), tensor.shape(), device_state_of(tensor), Storage::Deferred,
+                     std::make_unique<Forwarded>(tensor));
+}
+
+/// What two shapes agree on: a size or rank in which they differ is unknown.
+inline Shape shape_in_common(Shape a, const Shape& b) {
+  if (a.rank() != b.rank()) return Shape::unknown_rank();
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (a[axis] != b[axis]) a[axis] = Shape::unknown;
+  }
+  return a;
+}
+
+}  // namespace tfe::detail
