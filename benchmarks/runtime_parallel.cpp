@@ -73,4 +73,13 @@ void parallel_add_on_two_components(benchmark::State& state) {
 }
 BENCHMARK(parallel_add_on_two_components)->UseRealTime();
 
+// Outputs are allocated on the components' threads and dropped on the caller's.
+void parallel_add_of_1m_elements(benchmark::State& state) {
+  tfe::Context<tfe::Cpu> context({.threads = 1, .cpu_devices = 2});
+  const auto parallel = tfe::parallel_device(context, {context.device(0), context.device(1)});
+  const auto x = tfe::unwrap(tfe::tensor(std::vector<float>(1 << 20, 1), parallel));
+  for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(tfe::unwrap(x + x));
+}
+BENCHMARK(parallel_add_of_1m_elements)->UseRealTime();
+
 }  // namespace runtime_parallel

@@ -1,6 +1,8 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
   'custom_ops/main',
+  'data_parallel',
+  'logging_device',
   'quick_start',
   'runtime',
   'tensors',

@@ -50,6 +50,12 @@ unit_tests = {
     'autodiff/tape_test.cpp',
     'autodiff/transforms_test.cpp',
   ],
+  'devices': [
+    'devices/custom_device_test.cpp',
+    'devices/parallel_device_test.cpp',
+    'devices/parallel_failure_test.cpp',
+    'devices/parallel_training_test.cpp',
+  ],
   'testing': [
     'testing/check_gradients_test.cpp',
     'testing/check_op_test.cpp',

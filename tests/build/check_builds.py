@@ -25,6 +25,7 @@ LAYERS = {
     "autodiff": ["ops"],
     "train": ["autodiff"],
     "io": ["runtime"],
+    "devices": ["ops"],
     "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {"xsimd/": {"cpu"}, "Eigen/": {"cpu"}, "fmt/": {"core"}, "tl/": {"core"}}

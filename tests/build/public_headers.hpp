@@ -3,6 +3,7 @@
 #include <tfe/all_ops.hpp>
 #include <tfe/checks.hpp>
 #include <tfe/custom_op.hpp>
+#include <tfe/devices.hpp>
 #include <tfe/eigen.hpp>
 #include <tfe/tfe.hpp>
 #include <tfe/transforms.hpp>

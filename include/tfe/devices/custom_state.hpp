@@ -49,6 +49,10 @@ class CustomDeviceState : public DeviceState {
       outputs.push_back(TFE_TRY(fresh_alias(call.input(0))));
       return {};
     }
+    if (call.op->name == ops::ReadVariableOp::name) {
+      TFE_TRY(run(call, outputs));
+      return describe_variable(call.input(0), outputs[0]);
+    }
     if (call.op->name != ops::AssignVariableOp::name) return run(call, outputs);
 
     const AnyTensor variable = call.input(0);

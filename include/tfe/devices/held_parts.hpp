@@ -30,7 +30,7 @@ inline Result<AnyTensor> header_over_parts(DType dtype, const Shape& shape, Devi
 }
 
 /// A tensor or resource on a custom device. A resource looks like any variable from outside: its
-/// value has the dtype and shape last assigned, but the parts of that value are the resources that
+/// value has the dtype and shape last assigned or read, but the parts of that value are the resources that
 /// really hold the state.
 inline Result<AnyTensor> hold_parts(DType dtype, const Shape& shape, DeviceState& device,
                                     Tensors parts) {
@@ -41,9 +41,14 @@ inline Result<AnyTensor> hold_parts(DType dtype, const Shape& shape, DeviceState
   return make_header(dtype, shape, &device, Storage::Resource, std::move(front));
 }
 
+/// Every resource on a custom device was made by `hold_parts` or by `tfe::variable`.
+inline VariableState& front_state(const AnyTensor& resource) {
+  return static_cast<VariableState&>(*data_of(resource)->payload);
+}
+
 /// Null until a new variable is first assigned.
 inline AnyTensor front_of_resource(const AnyTensor& resource) {
-  VariableState& front = variable_state(resource);
+  VariableState& front = front_state(resource);
   const std::lock_guard lock(front.mutex);
   return front.value;
 }
@@ -59,10 +64,11 @@ inline Result<Tensors> parts_behind(const AnyTensor& tensor) {
 /// Makes a variable on a custom device report the dtype and shape of `value`. A new one gets a
 /// variable behind it for each part of `value`, on that part's device.
 inline Status describe_variable(const AnyTensor& resource, const AnyTensor& value) {
-  VariableState& front = variable_state(resource);
+  VariableState& front = front_state(resource);
   const std::lock_guard lock(front.mutex);
   Tensors variables;
   if (!front.value.is_null()) {
+    if (front.value.dtype() == value.dtype() && front.value.shape() == value.shape()) return {};
     variables = held_parts(front.value);
   } else {
     for (const AnyTensor& part : held_parts(value)) {

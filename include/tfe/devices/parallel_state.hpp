@@ -171,13 +171,10 @@ class ParallelState final : public CustomDeviceState {
     // A stop that reached only some components would leave a variable half updated.
     auto job = std::make_shared<ParallelJob>(call, TFE_TRY(OwnedAttrs::copy_of(call)), components_,
                                              !uses_variable(call));
+    for (const Operand& input : call.inputs) job->add_input(TFE_TRY(parts_behind(input.tensor())));
+    // Without the whole that held them, parts may be written over by their components.
     for (Operand& input : call.inputs) {
-      if (input.may_be_overwritten()) {  // Then the components may write over the parts.
-        job->add_input(std::move(held_parts(input.tensor())));
-        input.consume();
-      } else {
-        job->add_input(TFE_TRY(parts_behind(input.tensor())));
-      }
+      if (!input.tensor().is_null() && input.may_be_overwritten()) input.consume();
     }
     TFE_TRY(threads_->start(job, StopSignal::current(call.site.stop_token)));
     return job;
