@@ -222,9 +222,9 @@ inline Result<DeviceState*> add_user_device(DeviceSet& devices, std::string_view
   std::string full_name = TFE_TRY(full_device_name(name));
   Result<DeviceState*> host = devices.find(Cpu::name, 0);
   if (!host) host = TFE_TRY(state_of(default_device()));
-  return adopt_custom_device(devices,
-                             new UserDeviceState(devices.shared(), type, std::move(full_name),
-                                                 **host, std::move(device)));
+  return adopt_custom_device(
+      devices,
+      new UserDeviceState(devices.shared(), type, std::move(full_name), **host, std::move(device)));
 }
 
 }  // namespace detail

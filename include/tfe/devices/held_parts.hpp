@@ -7,34 +7,41 @@
 #include <mutex>
 #include <utility>
 
+#include "tfe/devices/spent_parts.hpp"
 #include "tfe/runtime/variable.hpp"
 
 namespace tfe::detail {
 
 struct HeldParts final : Payload {
-  explicit HeldParts(Tensors&& tensors) : parts(std::move(tensors)) {}
+  HeldParts(Tensors&& tensors, SpentParts* bin) : parts(std::move(tensors)), spent(bin) {}
+  ~HeldParts() override {
+    if (spent != nullptr) spent->take(parts);
+  }
+
   Tensors parts;
+  /// Null, or the device's, which the header keeps alive.
+  SpentParts* spent;
 };
 
 /// The parts of a resolved tensor on a custom device, which is no resource.
-inline Tensors& held_parts(const AnyTensor& tensor) {
+inline const Tensors& held_parts(const AnyTensor& tensor) {
   const TensorData& header = *data_of(tensor);
   return static_cast<HeldParts&>(*(header.base != nullptr ? *header.base : header).payload).parts;
 }
 
 /// Like any tensor in a device's own memory, it is read through the device's `copy_to_host`.
 inline Result<AnyTensor> header_over_parts(DType dtype, const Shape& shape, DeviceState& device,
-                                           Tensors parts) {
+                                           Tensors parts, SpentParts* spent = nullptr) {
   return make_header(dtype, shape, &device, Storage::Allocated,
-                     std::make_unique<HeldParts>(std::move(parts)));
+                     std::make_unique<HeldParts>(std::move(parts), spent));
 }
 
 /// A tensor or resource on a custom device. A resource looks like any variable from outside: its
-/// value has the dtype and shape last assigned or read, but the parts of that value are the resources that
-/// really hold the state.
+/// value has the dtype and shape last assigned or read, but the parts of that value are the
+/// resources that really hold the state.
 inline Result<AnyTensor> hold_parts(DType dtype, const Shape& shape, DeviceState& device,
-                                    Tensors parts) {
-  AnyTensor held = TFE_TRY(header_over_parts(dtype, shape, device, std::move(parts)));
+                                    Tensors parts, SpentParts* spent = nullptr) {
+  AnyTensor held = TFE_TRY(header_over_parts(dtype, shape, device, std::move(parts), spent));
   if (dtype != DType::Resource) return held;
   auto front = std::make_unique<VariableState>();
   front->value = std::move(held);

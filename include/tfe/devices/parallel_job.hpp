@@ -43,8 +43,14 @@ class ParallelJob {
     }
   }
 
+  /// Has a component free a tensor before it runs, so that it can reuse the memory.
+  void free_first(std::size_t component, AnyTensor spent) {
+    shares_[component].spent.push_back(std::move(spent));
+  }
+
   /// Runs one component's call. Different components may run at once.
   void run(std::size_t component) noexcept {
+    shares_[component].spent.clear();
     const Status status = run_guarded(component);
     shares_[component].inputs.clear();
     if (!status) [[unlikely]]
@@ -83,6 +89,7 @@ class ParallelJob {
   struct Share {
     SmallVector<Operand, 3> inputs;
     Tensors outputs;
+    Tensors spent;
   };
 
   struct Cancel {

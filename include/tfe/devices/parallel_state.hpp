@@ -62,12 +62,14 @@ class ParallelState final : public CustomDeviceState {
   void close() override {
     DeviceState::close();
     threads_->close();
+    if (threads_->survives()) spent_.close();
   }
 
   Status admit_input(const AnyTensor& input) const override {
-    return invalid_argument("inputs on {} must be parallel tensors, got one on {}; use pack or "
-                            "replicate",
-                            name(), input.device_name());
+    return invalid_argument(
+        "inputs on {} must be parallel tensors, got one on {}; use pack or "
+        "replicate",
+        name(), input.device_name());
   }
 
   /// Only numbers and tensors that are made here arrive this way, and every component gets them.
@@ -158,11 +160,10 @@ class ParallelState final : public CustomDeviceState {
     }
     for (std::size_t i = 0; i < specs.size(); ++i) {
       auto output = std::make_unique<StartedOutput>(*this, job, i, specs.size());
-      outputs.push_back(TFE_TRY(
-          specs[i].dtype == DType::Resource
-              ? output->resolve()
-              : make_header(specs[i].dtype, specs[i].shape, this, Storage::Deferred,
-                            std::move(output))));
+      outputs.push_back(TFE_TRY(specs[i].dtype == DType::Resource
+                                    ? output->resolve()
+                                    : make_header(specs[i].dtype, specs[i].shape, this,
+                                                  Storage::Deferred, std::move(output))));
     }
     return {};
   }
@@ -176,6 +177,7 @@ class ParallelState final : public CustomDeviceState {
     for (Operand& input : call.inputs) {
       if (!input.tensor().is_null() && input.may_be_overwritten()) input.consume();
     }
+    spent_.hand_out([&](std::size_t i, AnyTensor part) { job->free_first(i, std::move(part)); });
     TFE_TRY(threads_->start(job, StopSignal::current(call.site.stop_token)));
     return job;
   }
@@ -200,12 +202,13 @@ class ParallelState final : public CustomDeviceState {
       if (dtype != DType::Resource && !part.shape().is_known()) part = TFE_TRY(resolve(part));
       shape = shape ? shape_in_common(std::move(*shape), part.shape()) : part.shape();
     }
-    return hold_parts(dtype, *shape, *this, std::move(parts));
+    return hold_parts(dtype, *shape, *this, std::move(parts), &spent_);
   }
 
   std::vector<DeviceState*> components_;
   std::vector<AnchorPtr> owners_;
   ComponentThreads* threads_;
+  SpentParts spent_;
   std::mutex mutex_;
   /// Started jobs that are running, or that failed and were never joined.
   ParallelJobs unjoined_;
