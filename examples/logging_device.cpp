@@ -6,7 +6,7 @@
 
 class LoggingDevice : public tfe::CustomDevice {
  public:
-  explicit LoggingDevice(tfe::DeviceRef<> cpu) : cpu_(cpu) {}
+  explicit LoggingDevice(const tfe::DeviceRef<>& cpu) : cpu_(cpu) {}
 
   tfe::Result<tfe::CustomTensor> copy_in(const tfe::AnyTensor& tensor) override { return tensor; }
 

@@ -31,7 +31,7 @@ struct Journal {
 
 class Relay : public tfe::CustomDevice {
  public:
-  Relay(Journal& journal, tfe::DeviceRef<> behind) : journal_(&journal), behind_(behind) {}
+  Relay(Journal& journal, const tfe::DeviceRef<>& behind) : journal_(&journal), behind_(behind) {}
   ~Relay() override { ++journal_->deleted; }
 
   Result<CustomTensor> copy_in(const AnyTensor& tensor) override {
@@ -198,7 +198,7 @@ TEST_CASE("a device's mistakes are errors") {
   Journal journal;
   tfe::Context<tfe::Cpu> context;
   const auto relay = add_relay(context, custom_0, journal);
-  const Tensor x = tfe::unwrap(tfe::tensor<float>({3}, relay));
+  Tensor x = tfe::unwrap(tfe::tensor<float>({3}, relay));
   const auto whole = tfe::unwrap(tfe::tensor<int>({3}, context.device()));
   const auto giving = [&](const std::vector<CustomTensor>& outputs) {
     journal.execute = [outputs](const CustomCall&) { return outputs; };

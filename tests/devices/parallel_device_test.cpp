@@ -179,11 +179,37 @@ TEST_CASE("packing copies nothing between CPUs, and only parts that nobody holds
   x = std::move(x) + 1;
   CHECK(buffer_of(x) == before);
   const auto kept = tfe::unwrap(tfe::unpack(x));
-  CHECK(parts_of(std::move(x) + 1) == Parts{{4, 5}, {4, 5}});
+  x = std::move(x) + 1;
+  CHECK(parts_of(x) == Parts{{4, 5}, {4, 5}});
   CHECK(elements(kept[1]) == Floats{3, 4});
   Tensor twice = cpus.packed({{1}, {2}});
   const Tensor& same = twice;
-  CHECK(parts_of(std::move(twice) + same) == Parts{{2}, {4}});
+  x = std::move(twice) + same;
+  CHECK(parts_of(x) == Parts{{2}, {4}});
+}
+
+TEST_CASE("a component reuses the memory of a part that the caller dropped") {
+  const Cpus cpus;
+  const Tensor x = cpus.packed({Floats(1000, 1), Floats(1000, 2)});
+  const auto buffer_of_sum = [&] {
+    const tfe::Result<Tensor> sum = x + x;
+    return address(tfe::unwrap(tfe::unpack(sum))[1]);
+  };
+  const void* first = buffer_of_sum();
+  CHECK(buffer_of_sum() == first);
+}
+
+TEST_CASE("lent memory is given back as soon as the parallel tensor ends") {
+  const Cpus cpus;
+  const Floats memory = {1, 2};
+  bool released = false;
+  auto lent = tfe::wrap(memory, {2}, [&] { released = true; }, cpus.context.device(0));
+  auto x = tfe::replicate(lent, cpus.parallel);
+  lent = Tensor();
+  CHECK(parts_of(x + 1) == Parts{{2, 3}, {2, 3}});
+  CHECK(!released);
+  x = Tensor();
+  CHECK(released);
 }
 
 TEST_CASE("pack, replicate and unpack refuse what they can't do") {

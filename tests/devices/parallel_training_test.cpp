@@ -116,7 +116,7 @@ TEST_CASE("forward mode and recomputation work on parallel tensors") {
 TEST_CASE("data-parallel Adam keeps the replicas equal, and follows the single-device run") {
   const Cpus cpus;
   const auto train = [](const Tensor& initial, const Tensor& x, const auto& combine) {
-    const auto w = tfe::unwrap(tfe::variable(initial));
+    auto w = tfe::unwrap(tfe::variable(initial));
     tfe::Adam optimizer({w}, {.learning_rate = 0.1});
     for (int step = 0; step < 20; ++step) {
       tfe::GradientTape tape;

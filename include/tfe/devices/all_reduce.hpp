@@ -72,7 +72,9 @@ Result<TensorHandle<T, Device>> mean_of_parts(std::vector<TensorHandle<T, Device
   } else {  // The sum can overflow a 16-bit float where the mean doesn't.
     std::vector<TensorHandle<Computed<T>, Device>> wide;
     wide.reserve(parts.size());
-    for (const auto& part : parts) wide.push_back(TFE_TRY(tfe::cast<Computed<T>>(part, caller)));
+    for (auto& part : parts) {
+      wide.push_back(TFE_TRY(tfe::cast<Computed<T>>(std::move(part), caller)));
+    }
     return tfe::cast<T>(mean_of_parts(std::move(wide), caller), caller);
   }
 }

@@ -61,6 +61,7 @@ template <detail::TensorRange Range, DeviceLike On>
 Result<TensorHandle<detail::ElementOf<detail::ItemOf<Range>>, detail::FamilyOf<On>>> pack(
     const Range& parts, const On& device, Location caller = Location::current()) {
   std::vector<detail::HandleOf<detail::ItemOf<Range>>> handles;
+  if constexpr (requires { std::size(parts); }) handles.reserve(std::size(parts));
   for (const auto& part : parts)
     handles.push_back(TFE_TRY(detail::handle_of(part, "pack", caller)));
   return detail::pack_typed<detail::FamilyOf<On>>(handles, *TFE_TRY(detail::state_of(device)),

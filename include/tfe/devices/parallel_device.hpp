@@ -149,6 +149,7 @@ Result<ParallelDevice<detail::FamilyOfRange<Range>>> parallel_device(
     Context<Devices...>& context, const Range& components, const ParallelOptions& options = {},
     Location caller = Location::current()) {
   std::vector<detail::DeviceState*> states;
+  if constexpr (requires { std::size(components); }) states.reserve(std::size(components));
   for (const auto& component : components) states.push_back(TFE_TRY(detail::state_of(component)));
   const Result<detail::DeviceState*> added =
       detail::add_parallel_device(static_cast<detail::DeviceSet&>(context), states, options.name);
