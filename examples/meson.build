@@ -2,7 +2,9 @@
 examples = [
   'context',
   'custom_ops/main',
+  'data_parallel',
   'linear_algebra',
+  'logging_device',
   'monitoring',
   'quick_start',
   'resources',

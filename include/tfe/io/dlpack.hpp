@@ -47,7 +47,7 @@ inline Status check_exportable(const AnyTensor& tensor) {
     return invalid_argument("DLPack has no type for a {} handle", tensor.dtype());
   }
   const DeviceState* device = device_state_of(tensor);
-  if (device == nullptr || device->kind() == DeviceState::Kind::Host) return {};
+  if (device == nullptr || device->in_host_memory()) return {};
   return invalid_argument("{} doesn't keep its tensors in host memory; use copy_to first",
                           device->name());
 }

@@ -142,6 +142,7 @@ class DeviceSet {
     std::vector<DeviceInfo> listing;
     listing.reserve(devices_.size());
     for (const AnchorPtr& device : devices_) {
+      if (state(device).is_custom()) continue;
       listing.push_back({state(device).name(), listed_type(state(device)), state(device).index()});
     }
     return listing;
