@@ -14,6 +14,7 @@ from pathlib import Path
 
 from compile_time import compile_table
 from measurements import CONTENDERS, Measurement, disagreement, list_cases, measure
+from runtime import RuntimeTiming, time_runtime
 
 LIBRARIES = {"tfe": "tfe", "libtorch": "LibTorch", "tensorflow": "TensorFlow"}
 
@@ -55,6 +56,13 @@ def speed_table(timings: Timings) -> list[list[str]]:
     return rows
 
 
+def runtime_table(timings: dict[str, RuntimeTiming]) -> list[list[str]]:
+    rows = [["Runtime case", "Time, µs", "Worst, µs"]]
+    for case, (seconds, worst) in sorted(timings.items()):
+        rows.append([case, microseconds(seconds), microseconds(worst) if worst else ""])
+    return rows
+
+
 def print_markdown(rows: list[list[str]]) -> None:
     """Prints a heading and rows, with the first column aligned left and the others right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -90,17 +98,20 @@ def main() -> None:
     arguments = parser.parse_args()
     build = arguments.build.resolve()
 
-    names = [*list_cases(build), "compile"]
+    all_cases = list_cases(build)
+    names = [*all_cases, "runtime", "compile"]
     chosen = [name for name in names if re.search(arguments.filter, name)]
     if not chosen:
         parser.error(f"'{arguments.filter}' matches none of: {', '.join(names)}")
 
-    if cases := [name for name in chosen if name != "compile"]:
+    if cases := [name for name in chosen if name in all_cases]:
         arguments.json.unlink(missing_ok=True)
         timings = time_cases(build, cases, arguments.threads, arguments.rounds)
         write_json(arguments.json, timings)
         print_markdown(speed_table(timings))
         print("\nAll three libraries computed the same values.")
+    if "runtime" in chosen:
+        print_markdown(runtime_table(time_runtime(build, arguments.rounds)))
     if "compile" in chosen:
         print_markdown(compile_table(build, rounds=min(arguments.rounds, 2)))
 

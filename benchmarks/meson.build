@@ -19,6 +19,19 @@ executable(
   dependencies: [harness_dep, tfe_dep],
 )
 
+# Each runtime_NAME.cpp is a Google Benchmark program with its own main, which runtime.py runs.
+runtime_benchmarks = [
+  'async',
+  'cancel',
+]
+foreach name : runtime_benchmarks
+  executable(
+    'runtime_' + name,
+    'runtime_@0@.cpp'.format(name),
+    dependencies: [benchmark_dep, tfe_dep],
+  )
+endforeach
+
 # compile_time.py builds the smallest_* programs itself, with a stopwatch.
 foreach name, dep : {'header_only': tfe_dep, 'precompiled': tfe_precompiled_dep}
   executable('smallest_' + name, 'smallest_tfe.cpp', dependencies: dep, build_by_default: false)
@@ -64,6 +77,13 @@ foreach name, peer : peers
       dependencies: peer_dep,
       build_rpath: prefix / 'lib',
       build_by_default: false,
+    )
+  else
+    executable(
+      'runtime_async_tensorflow',
+      'runtime_async_tensorflow.cpp',
+      dependencies: [benchmark_dep, peer_dep],
+      build_rpath: prefix / 'lib',
     )
   endif
 endforeach

@@ -1,5 +1,7 @@
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
+  'async',
+  'cancellation',
   'custom_ops/main',
   'quick_start',
   'runtime',

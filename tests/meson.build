@@ -14,9 +14,13 @@ unit_tests = {
     'math/functions_test.cpp',
   ],
   'runtime': [
+    'runtime/async_cancellation_test.cpp',
+    'runtime/async_training_test.cpp',
+    'runtime/cancellation_test.cpp',
     'runtime/context_test.cpp',
     'runtime/dispatch_test.cpp',
     'runtime/dynamic_op_test.cpp',
+    'runtime/executor_test.cpp',
     'runtime/print_test.cpp',
     'runtime/tensor_test.cpp',
     'runtime/threads_test.cpp',

@@ -3,7 +3,7 @@
 #
 # Installs LibTorch and TensorFlow's C library, times tfe beside them, prints Markdown tables and
 # writes build/bench.json. FILTER is a regular expression that picks cases by name; the compile-time
-# measurement is named "compile".
+# measurement is named "compile", and those of executors, cancellation and the like "runtime".
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tfe/all_ops.hpp>
+#include <tfe/async.hpp>
 #include <tfe/checks.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/eigen.hpp>

@@ -139,7 +139,8 @@ struct EnclosedOp {
             .kernel = &kernel,
             .gradient = &gradient,
             .kernel_allocates = true,
-            .transfers = true};
+            .transfers = true,
+            .outside_state = true};
   }
 };
 

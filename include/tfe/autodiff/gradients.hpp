@@ -65,6 +65,7 @@ inline Status settle_seeds(GradientRequest& request) {
 inline AnyTensor value_behind(const AnyTensor& source) {
   if (source.dtype() != DType::Resource) return source;
   VariableState& variable = variable_state(source);
+  if (!variable.order.await_shape()) return {};
   const std::lock_guard lock(variable.mutex);
   return variable.value;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -94,6 +95,13 @@ class Deferred : public Payload {
  public:
   /// Waits for or fetches the value, or says why there is none. Any thread may call it.
   virtual Result<AnyTensor> resolve() = 0;
+
+  /// Waits until an op that is to compute the value has ended, or this thread's stop scopes fire.
+  virtual Status await_producer() { return {}; }
+
+  /// Gives the value up to the handle's only holder, and a null one after that. Nothing if the
+  /// value isn't at hand.
+  virtual std::optional<AnyTensor> surrender() { return std::nullopt; }
 };
 
 /// `tensor` itself, or the value that it stands for.

@@ -140,6 +140,10 @@ inline std::optional<NativeThread> start_thread(void* (*entry)(void*), void* arg
 
 inline void join_thread(NativeThread thread) { pthread_join(thread, nullptr); }
 
+inline void detach_thread(NativeThread thread) { pthread_detach(thread); }
+
+inline bool is_this_thread(NativeThread thread) { return pthread_equal(thread, pthread_self()) != 0; }
+
 inline void yield_thread() { sched_yield(); }
 
 /// One turn of a spin-wait.

@@ -20,6 +20,9 @@ inline constexpr std::size_t block_alignment = 64;
 inline constexpr std::size_t largest_pooled_block = std::size_t{128} << 20;
 /// The most freed memory that one thread keeps for reuse.
 inline constexpr std::size_t pool_budget = std::size_t{256} << 20;
+/// Past this, a thread takes back no more blocks of a size than it has handed out, so that one
+/// which frees what another allocates doesn't hoard them.
+inline constexpr std::size_t pool_budget_for_strays = std::size_t{1} << 20;
 
 /// Sizes step by 64 bytes up to 1 KiB, then four times per doubling.
 constexpr std::size_t size_class_of(std::size_t bytes) {
@@ -53,6 +56,7 @@ class BlockPool {
       return bytes > physical_memory() ? nullptr : allocate_fresh(bytes, bytes);
     }
     const std::size_t size_class = size_class_of(bytes);
+    ++handed_out_[size_class];
     FreeBlock* block = lists_[size_class];
     if (block == nullptr) [[unlikely]]
       return allocate_fresh(bytes, capacity_of(size_class));
@@ -65,7 +69,7 @@ class BlockPool {
   /// Takes back a block of `bytes`, which any thread may have allocated.
   void release(void* block, std::size_t bytes) noexcept {
     const std::size_t size_class = size_class_of(bytes);
-    if (bytes > largest_pooled_block ||
+    if (bytes > largest_pooled_block || (--handed_out_[size_class] < 0 && !keeps_stray(size_class)) ||
         (cached_ + capacity_of(size_class) > budget_ && !make_room())) [[unlikely]] {
       free_block(block);
       return;
@@ -118,6 +122,11 @@ class BlockPool {
     return block;
   }
 
+  TFE_DETAIL_COLD bool keeps_stray(std::size_t size_class) noexcept {
+    handed_out_[size_class] = 0;
+    return cached_ + capacity_of(size_class) <= pool_budget_for_strays;
+  }
+
   // A full pool starts afresh, so that sizes which a program has stopped using don't stay forever.
   TFE_DETAIL_COLD bool make_room() noexcept {
     if (thread_ended_) return false;
@@ -128,6 +137,7 @@ class BlockPool {
   }
 
   std::array<FreeBlock*, size_class_of(largest_pooled_block) + 1> lists_{};
+  std::array<std::int64_t, size_class_of(largest_pooled_block) + 1> handed_out_{};
   std::size_t cached_ = 0;
   std::size_t budget_ = 0;  // Zero until the first release has arranged the clean-up.
   bool thread_ended_ = false;

@@ -22,6 +22,8 @@ enum class Storage : std::uint8_t {
   Deferred,   ///< Not here, or not yet: `payload` is a `Deferred`.
 };
 
+class UseOrder;
+
 /// Whatever a header owns besides its block.
 class Payload {
  public:
@@ -29,6 +31,9 @@ class Payload {
   Payload(const Payload&) = delete;
   Payload& operator=(const Payload&) = delete;
   virtual ~Payload() = default;
+
+  /// Not null for a variable, whose uses keep their order across executors.
+  virtual UseOrder* use_order() { return nullptr; }
 };
 
 /// The header behind every handle, at the start of a pooled block.

@@ -51,6 +51,8 @@ class Operand {
     return donated_ && data_of(tensor())->is_exclusive();
   }
 
+  [[nodiscard]] bool is_donated() const { return donated_; }
+
   /// Empties a donated handle whose buffer has become an output.
   void consume() { const_cast<AnyTensor&>(tensor()) = AnyTensor(); }
 
@@ -100,6 +102,8 @@ struct OpInfo {
   bool transfers = false;
   /// Its shape rule is plain broadcasting, to one preallocated output of its own dtype.
   bool broadcasts = false;
+  /// Its attributes refer to state that may change or end after the call, so it can't be queued.
+  bool outside_state = false;
 };
 
 /// Where a call comes from, and its settings besides attributes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <string>
@@ -11,13 +12,11 @@
 #include "tfe/core/tensor_handle.hpp"
 #include "tfe/runtime/context_options.hpp"
 #include "tfe/runtime/extensions.hpp"
+#include "tfe/runtime/scheduler.hpp"
 #include "tfe/runtime/thread_pool.hpp"
 
 namespace tfe {
 namespace detail {
-
-struct Call;
-using Tensors = SmallVector<AnyTensor, 2>;
 
 /// What the devices of one context share.
 struct ContextState {
@@ -26,6 +25,8 @@ struct ContextState {
 
   ContextOptions options;
   ThreadPool pool;
+  /// For threads that have none of their own. It is null or one of `extensions`.
+  std::atomic<Scheduler*> scheduler = nullptr;
   Extensions extensions;
 };
 

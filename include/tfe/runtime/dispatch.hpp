@@ -1,9 +1,10 @@
 #pragma once
 
-// The one path that every op takes: check operands, pass the interceptors, apply the shape rule,
-// allocate, run the kernel.
+// The one path that every op takes: check operands, pass the interceptors and the executor, apply
+// the shape rule, allocate, run the kernel.
 
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "tfe/runtime/call.hpp"
@@ -156,11 +157,39 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   return run_allocated(context, call, donor, outputs);
 }
 
-/// Runs a call on its device, past any interceptors.
+/// Whether `input` is an rvalue, the only handle to its tensor, and no other operand as well.
+inline bool is_last_use(const Call& call, const Operand& input) {
+  for (const Operand& other : call.inputs) {
+    if (&other != &input && &other.tensor() == &input.tensor()) return false;
+  }
+  return input.is_donated() && data_of(input.tensor())->has_one_owner();
+}
+
+/// Waits for the queued ops that make a deferred input, or that use a variable before this call.
+[[gnu::noinline]] inline Status await_input(const Call& call, Operand& input) {
+  Payload& payload = *data_of(input.tensor())->payload;
+  const StopScope scope(call.site.stop_token != nullptr ? *call.site.stop_token
+                                                        : std::stop_token());
+  if (data_of(input.tensor())->storage == Storage::Resource) {
+    const UseOrder* order = payload.use_order();
+    return order != nullptr ? order->await_turn(*call.op) : Status();
+  }
+  auto& source = static_cast<Deferred&>(payload);
+  TFE_TRY(source.await_producer());
+  if (!call.op->in_place || !is_last_use(call, input)) return {};
+  if (std::optional<AnyTensor> value = source.surrender()) {
+    if (value->is_null()) return null_handle();
+    input.replace(std::move(*value));
+  }
+  return {};
+}
+
+/// Runs a call on its device now, past any interceptors and executors.
 [[gnu::noinline]] inline Status execute(Call& call, Tensors& outputs) {
   if (StopSignal::current(call.site.stop_token).requested()) return cancelled();
   DeviceState& device = *call.site.device;
   for (Operand& input : call.inputs) {
+    if (data_of(input.tensor())->storage >= Storage::Resource) TFE_TRY(await_input(call, input));
     const TensorData& tensor = *data_of(input.tensor());
     if (tensor.device.get() != &device || tensor.storage == Storage::Deferred) [[unlikely]] {
       TFE_TRY(make_available(call, input));
@@ -170,13 +199,24 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   return run_kernel(call, outputs);
 }
 
-/// Hands a call to the next interceptor or, after the last, to its device.
+/// The thread's scheduler, else the context's. Null if calls on `device` run at once, as they do on
+/// one that takes whole calls and so orders them for itself.
+inline Scheduler* scheduler_for(const DeviceState& device) {
+  Scheduler* scheduler = thread_scheduler;
+  if (scheduler == nullptr) scheduler = device.context()->scheduler.load(std::memory_order_acquire);
+  if (scheduler == nullptr) [[likely]]
+    return nullptr;
+  return within_op || device.kind() == DeviceState::Kind::TakesCalls ? nullptr : scheduler;
+}
+
+/// Hands a call to the next interceptor or, after the last, to its executor or device.
 inline Status proceed(Call& call, Tensors& outputs) {
   while (Interceptor* interceptor = call.next) {
     call.next = interceptor->outer_;
     if (interceptor->pauses_ == 0) return interceptor->intercept(call, outputs);
   }
-  return execute(call, outputs);
+  Scheduler* scheduler = scheduler_for(*call.site.device);
+  return scheduler != nullptr ? scheduler->schedule(call, outputs) : execute(call, outputs);
 }
 
 /// Passes a composite's device and step id on to its ops.
@@ -240,10 +280,10 @@ TFE_DETAIL_COLD inline Status attribute_failure(const Call& call, const Error& e
 /// Runs one call.
 template <class = void>
 [[gnu::noinline]] Status dispatch(Call& call, Tensors& outputs) {
-  // Most calls have nothing to place, wait for or intercept, and go straight to the last stage.
+  // Most calls have nothing to place, wait for, intercept or queue, and go straight to the last stage.
   DeviceState* home = innermost_interceptor == nullptr ? shared_host_device(call) : nullptr;
   if (home != nullptr) call.site.device = home;
-  const Status status = home != nullptr && call.op->compose == nullptr
+  const Status status = home != nullptr && call.op->compose == nullptr && scheduler_for(*home) == nullptr
                             ? run_kernel(call, outputs)
                             : place_and_proceed(call, outputs);
   if (status) [[likely]]

@@ -224,6 +224,7 @@ constexpr OpInfo describe_op() {
               .attrs = &attrs_type<typename Def::Attrs>};
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
+  if constexpr (requires { Def::outside_state; }) info.outside_state = Def::outside_state;
   if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
   if constexpr (dtypes_of<Def>().contains(dtype_of<T>) && Composite<Def>) {
     info.compose = &ComposeThunk<Def, RuleTensor<T, Device>>::run;

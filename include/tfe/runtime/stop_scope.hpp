@@ -12,6 +12,8 @@ class StopScope;
 
 namespace detail {
 TFE_DETAIL_PROCESS_WIDE inline constinit thread_local StopScope* innermost_stop_scope = nullptr;
+/// The scopes that an `Uninterruptible` hides.
+TFE_DETAIL_PROCESS_WIDE inline constinit thread_local StopScope* hidden_stop_scope = nullptr;
 class StopSignal;
 }  // namespace detail
 
@@ -53,6 +55,13 @@ class StopSignal {
     return signal;
   }
 
+  /// The same, but it sees through an `Uninterruptible`, for waits that the work can go without.
+  static StopSignal current_or_hidden(const std::stop_token* token) {
+    StopSignal signal = current(token);
+    if (signal.scopes_ == nullptr) signal.scopes_ = hidden_stop_scope;
+    return signal;
+  }
+
   [[nodiscard]] bool requested() const {
     for (const StopScope* scope = scopes_; scope != nullptr; scope = scope->outer_) {
       if (scope->token_.stop_requested()) return true;
@@ -78,13 +87,20 @@ class StopSignal {
 /// Hides this thread's stop scopes from work that must not end halfway.
 class Uninterruptible {
  public:
-  Uninterruptible() : hidden_(std::exchange(innermost_stop_scope, nullptr)) {}
+  Uninterruptible()
+      : hidden_(std::exchange(innermost_stop_scope, nullptr)), hidden_before_(hidden_stop_scope) {
+    if (hidden_ != nullptr) hidden_stop_scope = hidden_;
+  }
   Uninterruptible(const Uninterruptible&) = delete;
   Uninterruptible& operator=(const Uninterruptible&) = delete;
-  ~Uninterruptible() { innermost_stop_scope = hidden_; }
+  ~Uninterruptible() {
+    innermost_stop_scope = hidden_;
+    hidden_stop_scope = hidden_before_;
+  }
 
  private:
   StopScope* hidden_;
+  StopScope* hidden_before_;
 };
 
 TFE_DETAIL_COLD inline Failure cancelled() {

@@ -14,8 +14,11 @@ namespace tfe {
 namespace detail {
 
 struct VariableState final : Payload {
+  UseOrder* use_order() override { return &order; }
+
   std::mutex mutex;
   AnyTensor value;
+  UseOrder order;
 };
 
 inline VariableState& variable_state(const AnyTensor& resource) {
@@ -195,10 +198,11 @@ class Variable : detail::Negatable<T, Device> {
     return write<ops::AssignSubVariableOp>(std::forward<X>(delta), caller);
   }
 
-  /// The current value's shape.
+  /// The current value's shape. It waits for queued calls of `assign`.
   [[nodiscard]] Shape shape() const {
     if (resource_.is_null()) return Shape::unknown_rank();
     detail::VariableState& variable = detail::variable_state(resource_);
+    if (!variable.order.await_shape()) return Shape::unknown_rank();
     const std::lock_guard lock(variable.mutex);
     return variable.value.shape();
   }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "tfe/core/result.hpp"
+#include "tfe/runtime/scheduler.hpp"
 #include "tfe/runtime/stop_scope.hpp"
 #include "tfe/runtime/thread_pool.hpp"
 
@@ -28,6 +29,7 @@ class ChunkedJob final : public Job {
       : count_(count), grain_(grain), body_(body), closure_(closure), stop_(stop) {}
 
   void work() noexcept override {
+    const WithinOp part_of_kernel;
     const std::int64_t chunks = divide_up(count_, grain_);
     while (!failed_.load(std::memory_order_relaxed)) {
       const std::int64_t chunk = next_.fetch_add(1, std::memory_order_relaxed);

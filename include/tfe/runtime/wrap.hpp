@@ -12,9 +12,7 @@
 namespace tfe {
 namespace detail {
 
-struct NoDeleter {
-  void operator()() const {}
-};
+struct NoDeleter {};
 
 /// Calls the user's deleter when the last handle goes.
 template <class Pointer, class Deleter>
@@ -33,6 +31,16 @@ class Loan final : public Payload {
   Pointer data_;
   Deleter deleter_;
 };
+
+/// Null without a deleter, which tells executors that the user can't learn when the loan ends.
+template <class Pointer, class Deleter>
+std::unique_ptr<Payload> make_loan(Pointer data, Deleter deleter) {
+  if constexpr (std::is_same_v<Deleter, NoDeleter>) {
+    return nullptr;
+  } else {
+    return std::make_unique<Loan<Pointer, Deleter>>(data, std::move(deleter));
+  }
+}
 
 /// Keeps a container that was moved in.
 template <class Container>
@@ -79,8 +87,7 @@ template <class Pointer, class Deleter = detail::NoDeleter, DeviceLike On = deta
   requires std::is_pointer_v<std::remove_cvref_t<Pointer>> && (!DeviceLike<Deleter>)
 auto wrap(Pointer&& data, const Shape& shape, Deleter deleter = {},
           const On& device = default_device(), Location caller = Location::current()) {
-  using Loan = detail::Loan<std::remove_cvref_t<Pointer>, Deleter>;
-  return detail::wrap_loan(data, -1, shape, std::make_unique<Loan>(data, std::move(deleter)),
+  return detail::wrap_loan(data, -1, shape, detail::make_loan(data, std::move(deleter)),
                            device, caller);
 }
 
@@ -91,9 +98,8 @@ template <std::ranges::contiguous_range Range, class Deleter = detail::NoDeleter
 auto wrap(Range&& elements, const Shape& shape, Deleter deleter = {},
           const On& device = default_device(), Location caller = Location::current()) {
   auto* data = std::ranges::data(elements);
-  using Loan = detail::Loan<decltype(data), Deleter>;
   return detail::wrap_loan(data, std::ranges::ssize(elements), shape,
-                           std::make_unique<Loan>(data, std::move(deleter)), device, caller);
+                           detail::make_loan(data, std::move(deleter)), device, caller);
 }
 
 /// Either of those with no deleter, on a device.

@@ -48,6 +48,8 @@ class Optimizer {
   /// misshapen gradient or a stop request leaves every variable as it was.
   Status apply(const Result<Gradients>& gradients, Location caller = Location::current()) {
     if (!gradients) return Failure(gradients.error());
+    // A failure on an async executor drops the queued ops that would have filled new slots.
+    while (!slots_.empty() && !slots_.back().shape().has_rank()) slots_.pop_back();
     TFE_TRY(attributed(check(*gradients), Rule::name, caller));
     const Uninterruptible whole_step;
     const std::size_t per_variable = Rule::slots_per_variable(options_);
