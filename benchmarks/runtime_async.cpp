@@ -15,9 +15,11 @@ void async_add(benchmark::State& state) {
   const tfe::ExecutorScope scope(executor);
   while (state.KeepRunningBatch(bench::ops_per_drain)) {
     auto sum = one;
-    for (int op = 0; op < bench::ops_per_drain; ++op) sum = tfe::unwrap((Chained ? sum : one) + one);
+    for (int op = 0; op < bench::ops_per_drain; ++op)
+      sum = tfe::unwrap((Chained ? sum : one) + one);
     tfe::unwrap(executor.wait());
-    if (tfe::unwrap(tfe::item(sum)) != bench::expected_sum(Chained)) state.SkipWithError("wrong sum");
+    if (tfe::unwrap(tfe::item(sum)) != bench::expected_sum(Chained))
+      state.SkipWithError("wrong sum");
   }
 }
 

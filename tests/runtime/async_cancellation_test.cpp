@@ -123,11 +123,12 @@ TEST_CASE("a stop request ends a running kernel between chunks") {
   CancellationManager manager;
   const StopScope stop(manager.token());
   int chunks = 0;
-  const auto y = scripted(tfe::tensor<float>({1}, context.device()), [&](tfe::KernelContext& kernel) {
-    return kernel.parallel_for(100, 1, [&](std::int64_t, std::int64_t) {
-      if (++chunks == 3) manager.cancel();
-    });
-  });
+  const auto y =
+      scripted(tfe::tensor<float>({1}, context.device()), [&](tfe::KernelContext& kernel) {
+        return kernel.parallel_for(100, 1, [&](std::int64_t, std::int64_t) {
+          if (++chunks == 3) manager.cancel();
+        });
+      });
   CHECK(code_of(tfe::item(y)) == Code::Cancelled);
   CHECK(chunks == 3);
 }

@@ -323,6 +323,7 @@ TEST_CASE("ops write over rvalues, pending or not, and never over a value that i
   auto copy = y;
   CHECK(elements(std::move(copy) + 1) == Floats{6, 8});
   auto twice = y + 0;
+  REQUIRE(executor.wait());
   scope.reset();
   auto z = std::move(y) + 1;
   CHECK(address(z) == buffer);
@@ -350,7 +351,8 @@ TEST_CASE("a kernel may call ops, also from its chunks, but can't wait for its o
   elements(scripted(x, [&](KernelContext& kernel) {
     waited = code_of(executor.wait());
     right += only(x + 1) == 2;
-    return kernel.parallel_for(64, 1, [&](std::int64_t, std::int64_t) { right += only(x + 1) == 2; });
+    return kernel.parallel_for(64, 1,
+                               [&](std::int64_t, std::int64_t) { right += only(x + 1) == 2; });
   }));
   CHECK(right == 65);
   CHECK(waited == Code::FailedPrecondition);
@@ -378,10 +380,12 @@ TEST_CASE("an executor's own op may destroy it") {
   KernelGate gate;
   auto executor = std::make_unique<Executor>();
   const ExecutorScope scope(*executor);
-  const auto last = scripted(gate.hold(one()), [&](KernelContext&) {
-                      executor.reset();
-                      return Status();
-                    }) + 1;
+  const auto last = scripted(gate.hold(one()),
+                             [&](KernelContext&) {
+                               executor.reset();
+                               return Status();
+                             }) +
+                    1;
   gate.open();
   CHECK(only(last) == 2);
   CHECK(executor == nullptr);

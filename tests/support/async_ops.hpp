@@ -45,7 +45,9 @@ inline FloatResult scripted(const FloatResult& x,
 
 /// An op whose kernel fails with `DataLoss`.
 inline FloatResult failing(const FloatResult& x, tfe::Location caller = tfe::Location::current()) {
-  const auto action = [](tfe::KernelContext&) { return tfe::fail(tfe::Code::DataLoss, "it broke"); };
+  const auto action = [](tfe::KernelContext&) {
+    return tfe::fail(tfe::Code::DataLoss, "it broke");
+  };
   return scripted(x, action, caller);
 }
 

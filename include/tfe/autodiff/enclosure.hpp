@@ -139,8 +139,7 @@ struct EnclosedOp {
             .kernel = &kernel,
             .gradient = &gradient,
             .kernel_allocates = true,
-            .transfers = true,
-            .outside_state = true};
+            .transfers = true};
   }
 };
 

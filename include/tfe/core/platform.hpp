@@ -142,7 +142,9 @@ inline void join_thread(NativeThread thread) { pthread_join(thread, nullptr); }
 
 inline void detach_thread(NativeThread thread) { pthread_detach(thread); }
 
-inline bool is_this_thread(NativeThread thread) { return pthread_equal(thread, pthread_self()) != 0; }
+inline bool is_this_thread(NativeThread thread) {
+  return pthread_equal(thread, pthread_self()) != 0;
+}
 
 inline void yield_thread() { sched_yield(); }
 

@@ -69,7 +69,8 @@ class BlockPool {
   /// Takes back a block of `bytes`, which any thread may have allocated.
   void release(void* block, std::size_t bytes) noexcept {
     const std::size_t size_class = size_class_of(bytes);
-    if (bytes > largest_pooled_block || (--handed_out_[size_class] < 0 && !keeps_stray(size_class)) ||
+    if (bytes > largest_pooled_block ||
+        (--handed_out_[size_class] < 0 && !keeps_stray(size_class)) ||
         (cached_ + capacity_of(size_class) > budget_ && !make_room())) [[unlikely]] {
       free_block(block);
       return;

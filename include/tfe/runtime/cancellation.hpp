@@ -60,8 +60,8 @@ class [[nodiscard]] CancellationCallback {
   std::int64_t id_ = -1;
 };
 
-/// A `std::stop_source` with ordered callbacks, children and a deadline. Its token stops ops through
-/// a `StopScope` or `Op::set_stop_token`. Any thread may use it.
+/// A `std::stop_source` with ordered callbacks, children and a deadline. Its token stops ops
+/// through a `StopScope` or `Op::set_stop_token`. Any thread may use it.
 class CancellationManager {
  public:
   CancellationManager() = default;

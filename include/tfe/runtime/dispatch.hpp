@@ -280,12 +280,14 @@ TFE_DETAIL_COLD inline Status attribute_failure(const Call& call, const Error& e
 /// Runs one call.
 template <class = void>
 [[gnu::noinline]] Status dispatch(Call& call, Tensors& outputs) {
-  // Most calls have nothing to place, wait for, intercept or queue, and go straight to the last stage.
+  // Most calls have nothing to place, wait for, intercept or queue, and go straight to the last
+  // stage.
   DeviceState* home = innermost_interceptor == nullptr ? shared_host_device(call) : nullptr;
   if (home != nullptr) call.site.device = home;
-  const Status status = home != nullptr && call.op->compose == nullptr && scheduler_for(*home) == nullptr
-                            ? run_kernel(call, outputs)
-                            : place_and_proceed(call, outputs);
+  const Status status =
+      home != nullptr && call.op->compose == nullptr && scheduler_for(*home) == nullptr
+          ? run_kernel(call, outputs)
+          : place_and_proceed(call, outputs);
   if (status) [[likely]]
     return {};
   return attribute_failure(call, status.error());

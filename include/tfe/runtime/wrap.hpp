@@ -87,8 +87,8 @@ template <class Pointer, class Deleter = detail::NoDeleter, DeviceLike On = deta
   requires std::is_pointer_v<std::remove_cvref_t<Pointer>> && (!DeviceLike<Deleter>)
 auto wrap(Pointer&& data, const Shape& shape, Deleter deleter = {},
           const On& device = default_device(), Location caller = Location::current()) {
-  return detail::wrap_loan(data, -1, shape, detail::make_loan(data, std::move(deleter)),
-                           device, caller);
+  return detail::wrap_loan(data, -1, shape, detail::make_loan(data, std::move(deleter)), device,
+                           caller);
 }
 
 /// The same over a span, an array or another contiguous range, whose size must match.

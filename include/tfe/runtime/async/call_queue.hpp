@@ -126,7 +126,8 @@ class CallQueue : public std::enable_shared_from_this<CallQueue> {
 
   TFE_DETAIL_COLD Status start() {
     const auto entry = [](void* queue) -> void* {
-      const std::shared_ptr<CallQueue> self = std::move(static_cast<CallQueue*>(queue)->for_thread_);
+      const std::shared_ptr<CallQueue> self =
+          std::move(static_cast<CallQueue*>(queue)->for_thread_);
       self->serve();
       return nullptr;
     };
