@@ -1,5 +1,6 @@
 // Variables, tapes, accumulators and optimisers over async ops.
 
+#include <chrono>
 #include <optional>
 #include <tfe/transforms.hpp>
 #include <thread>
@@ -47,6 +48,22 @@ TEST_CASE("an accumulator's tangents are queued too, whichever came first") {
   const auto tangent = accumulator->jvp(x * x);
   gate.open();
   CHECK(elements(tangent) == Floats{2, 8});
+}
+
+TEST_CASE("C8: a failure in a queued backward pass has the line of the forward op") {
+  KernelGate gate;
+  Executor executor;
+  const ExecutorScope scope(executor);
+  const auto x = pair();
+  tfe::GradientTape tape;
+  tape.watch(x);
+  const auto [y, line] = std::pair(x * gate.hold(pair()), tfe::Location::current().line());
+  tfe::CancellationManager manager;
+  const tfe::StopScope stop(manager.token());
+  const auto gradient = tape.gradient(y, x);
+  manager.cancel();
+  gate.open();
+  CHECK(tfe::values(gradient).error().location().line() == line);
 }
 
 TEST_CASE("recomputation works over pending handles") {

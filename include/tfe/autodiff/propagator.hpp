@@ -81,6 +81,7 @@ class Propagator final : public Interceptor {
     if (tangents) {
       // Interceptors in front don't know the outputs yet, and would take them for constants.
       const InterceptorsFrom older_only(outer);
+      const BlamedLine blamed(call.site.location);
       tangents = push.run(outputs);
       if (!tangents) tangents = blame(call, tangents.error());
     }

@@ -121,6 +121,7 @@ class BackwardPass {
     BackwardCall backward = {call.attrs.get(),         static_cast<DeviceState*>(call.device.get()),
                              edges.first(call.inputs), edges.last(call.outputs),
                              {dy.data(), dy.size()},   {dx.data(), dx.size()}};
+    const BlamedLine blamed(call.location);
     return call.op->gradient(backward);
   }
 

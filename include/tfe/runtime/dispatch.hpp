@@ -241,6 +241,7 @@ class InheritedSite final : public Interceptor {
                                                         : std::stop_token());
   if (StopSignal::current().requested()) return cancelled();
   InheritedSite inherited(call.site);
+  const BlamedLine blamed(call.site.location);
   const Status status = call.op->compose(call, outputs);
   if (status) return {};
   return attribute(status.error(), call.op->name, call.site.location);

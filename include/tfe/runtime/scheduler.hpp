@@ -39,6 +39,25 @@ class WithinOp {
   bool outer_;
 };
 
+TFE_DETAIL_PROCESS_WIDE inline constinit thread_local const Location* blamed_line = nullptr;
+
+/// While it lives, the ops that this thread queues are parts of the user's call at `line`, which
+/// their failures will name. The oldest scope decides.
+class BlamedLine {
+ public:
+  explicit BlamedLine(const Location& line) : outer_(blamed_line) {
+    if (outer_ == nullptr) blamed_line = &line;
+  }
+  BlamedLine(const BlamedLine&) = delete;
+  BlamedLine& operator=(const BlamedLine&) = delete;
+  ~BlamedLine() { blamed_line = outer_; }
+
+  static Location or_else(Location own) { return blamed_line != nullptr ? *blamed_line : own; }
+
+ private:
+  const Location* outer_;
+};
+
 /// Makes the users of one variable wait for the ops that were queued on it before them.
 class UseOrder {
  public:

@@ -30,7 +30,8 @@ class CarriedTokens {
     return carried;
   }
 
-  explicit CarriedTokens(const Call& call) : op_(call.op->name), location_(call.site.location) {}
+  explicit CarriedTokens(const Call& call)
+      : op_(call.op->name), location_(BlamedLine::or_else(call.site.location)) {}
 
   /// Calls `body` with a stop scope for each token.
   template <class Body>

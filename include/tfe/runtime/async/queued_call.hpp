@@ -107,7 +107,7 @@ class alignas(block_alignment) QueuedCall {
  private:
   QueuedCall(const Call& call, std::size_t block_size)
       : block_size_(block_size),
-        location_(call.site.location),
+        location_(BlamedLine::or_else(call.site.location)),
         step_id_(call.site.step_id),
         device_(call.site.device) {}
 
