@@ -8,6 +8,7 @@
 #include <optional>
 #include <stdexcept>
 #include <tfe/all_ops.hpp>
+#include <tfe/custom_op.hpp>
 #include <thread>
 
 #include "support/async_ops.hpp"
