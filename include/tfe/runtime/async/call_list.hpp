@@ -53,6 +53,7 @@ class CallList {
  private:
   void pop() {
     const QueuedCall::Ptr spent(oldest_);
+    spent->prefetch_next();
     oldest_ = spent->next.load(std::memory_order_relaxed);
   }
 

@@ -149,6 +149,7 @@ class CallQueue : public std::enable_shared_from_this<CallQueue> {
     std::uint64_t number = 0;
     for (QueuedCall* call = await_call(calls_.start()); call != nullptr;
          call = await_call(call->next)) {
+      call->prefetch_next();
       if (++number > dropped_through) failure = {};
       if (const Status status = call->finish(failure); !status && failure) {
         failure = status;

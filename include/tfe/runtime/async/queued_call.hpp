@@ -102,6 +102,14 @@ class alignas(block_alignment) QueuedCall {
     device_ = {};
   }
 
+  /// Asks for the next call's cache lines all at once; the other thread wrote them last.
+  void prefetch_next() const {
+    const auto* block = reinterpret_cast<const std::byte*>(next.load(std::memory_order_relaxed));
+    for (std::size_t at = 0; block != nullptr && at < sizeof(QueuedCall); at += block_alignment) {
+      __builtin_prefetch(block + at, 1);
+    }
+  }
+
   std::atomic<QueuedCall*> next = nullptr;
 
  private:
