@@ -123,6 +123,7 @@ class BackwardPass {
                              edges.first(call.inputs), edges.last(call.outputs),
                              {dy.data(), dy.size()},   {dx.data(), dx.size()}};
     const DerivativeSite site(*call.op, call.location);
+    const BlamedLine blamed(call.location);
     return call.op->gradient(backward);
   }
 

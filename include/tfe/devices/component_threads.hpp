@@ -113,6 +113,7 @@ class ComponentThreads {
 
   void serve() {
     own_component_threads = this;
+    const WithinOp unqueued;
     const std::size_t component = next_component_.fetch_add(1);
     for (std::uint64_t served = 0;; ++served) {
       work_.wait([&] { return posted_.load() != served || dismissed_.load(); });

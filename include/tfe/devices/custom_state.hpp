@@ -14,7 +14,8 @@
 
 namespace tfe::detail {
 
-/// While it lives, this thread's ops pass no interceptor. Those have seen the outer call already.
+/// While it lives, this thread's ops pass no interceptor or executor. Those have seen the outer
+/// call already.
 class BelowInterceptors {
  public:
   BelowInterceptors() : hidden_(std::exchange(innermost_interceptor, nullptr)) {}
@@ -24,6 +25,7 @@ class BelowInterceptors {
 
  private:
   Interceptor* hidden_;
+  WithinOp unqueued_;
 };
 
 /// A device whose tensors are made by `hold_parts`, and which runs whole calls on those parts.
@@ -42,8 +44,9 @@ class CustomDeviceState : public DeviceState {
   Status execute(Call& call, Tensors& outputs) final {
     if (spans_devices(*call.op)) return run_kernel(call, outputs);
     for (Operand& input : call.inputs) {
-      if (data_of(input.tensor())->storage != Storage::Deferred) continue;
-      input.replace(TFE_TRY(resolve(input.tensor())));
+      if (data_of(input.tensor())->storage == Storage::Deferred)
+        input.replace(TFE_TRY(resolve(input.tensor())));
+      if (input.tensor().dtype() == DType::Resource) TFE_TRY(variable_state(input.tensor()));
     }
     if (call.op->transfers) {  // Placement has done the work.
       outputs.push_back(TFE_TRY(fresh_alias(call.input(0))));

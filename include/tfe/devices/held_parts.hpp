@@ -48,7 +48,7 @@ inline Result<AnyTensor> hold_parts(DType dtype, const Shape& shape, DeviceState
   return make_header(dtype, shape, &device, Storage::Resource, std::move(front));
 }
 
-/// Every resource on a custom device was made by `hold_parts` or by `tfe::variable`.
+/// `CustomDeviceState::execute` has checked that the resource looks like a variable.
 inline VariableState& front_state(const AnyTensor& resource) {
   return static_cast<VariableState&>(*data_of(resource)->payload);
 }

@@ -178,7 +178,7 @@ class ParallelState final : public CustomDeviceState {
       if (!input.tensor().is_null() && input.may_be_overwritten()) input.consume();
     }
     spent_.hand_out([&](std::size_t i, AnyTensor part) { job->free_first(i, std::move(part)); });
-    TFE_TRY(threads_->start(job, StopSignal::current(call.site.stop_token)));
+    TFE_TRY(threads_->start(job, StopSignal::current_or_hidden(call.site.stop_token)));
     return job;
   }
 

@@ -52,6 +52,8 @@ class Operand {
     return donated_ && data_of(tensor())->is_exclusive();
   }
 
+  [[nodiscard]] bool is_donated() const { return donated_; }
+
   /// Empties a donated handle whose buffer has become an output.
   void consume() { const_cast<AnyTensor&>(tensor()) = AnyTensor(); }
 
@@ -107,6 +109,8 @@ struct OpInfo {
   bool broadcasts = false;
   /// Its name is another op's, for messages, and doesn't say what it computes.
   bool borrows_name = false;
+  /// Its attributes refer to state that may change or end after the call, so it can't be queued.
+  bool outside_state = false;
 };
 
 /// Where a call comes from, and its settings besides attributes.

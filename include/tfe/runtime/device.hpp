@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstring>
 #include <memory>
 #include <string>
@@ -11,13 +12,11 @@
 #include "tfe/core/tensor_handle.hpp"
 #include "tfe/runtime/context_options.hpp"
 #include "tfe/runtime/extensions.hpp"
+#include "tfe/runtime/scheduler.hpp"
 #include "tfe/runtime/thread_pool.hpp"
 
 namespace tfe {
 namespace detail {
-
-struct Call;
-using Tensors = SmallVector<AnyTensor, 2>;
 
 inline std::string local_device_name(std::string_view type, int index) {
   return fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index);
@@ -37,6 +36,8 @@ struct ContextState {
   ThreadPool pool;
   /// Null unless the options ask for it.
   std::shared_ptr<MemoryAccount> memory;
+  /// For threads that have none of their own. It is null or one of `extensions`.
+  std::atomic<Scheduler*> scheduler = nullptr;
   Extensions extensions;
 };
 

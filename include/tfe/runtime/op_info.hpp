@@ -260,6 +260,7 @@ constexpr OpInfo describe_op() {
               .attrs = &attrs_type<typename Def::Attrs>};
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
+  if constexpr (requires { Def::outside_state; }) info.outside_state = Def::outside_state;
   if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
   if constexpr (requires { Def::borrows_name; }) info.borrows_name = Def::borrows_name;
   if constexpr (dtypes_of<Def>().contains(dtype_of<T>) && Composite<Def>) {

@@ -158,7 +158,8 @@ class Variable : detail::Negatable<T, Device> {
     return write<ops::AssignSubVariableOp>(std::forward<X>(delta), caller);
   }
 
-  /// The current value's shape; of unknown rank if there is no value.
+  /// The current value's shape; of unknown rank if there is no value. It waits for queued calls of
+  /// `assign`.
   [[nodiscard]] Shape shape() const {
     return detail::value_behind(resource_).value_or(AnyTensor()).shape();
   }

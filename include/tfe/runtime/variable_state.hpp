@@ -35,7 +35,10 @@ struct VariableState final : ResourceSlot {
     return value.is_null() ? nullptr : std::make_shared<AnyTensor>(std::exchange(value, {}));
   }
 
+  UseOrder* use_order() override { return &order; }
+
   AnyTensor value;
+  UseOrder order;
 };
 
 /// The variable behind a resolved handle.
@@ -55,7 +58,9 @@ inline Result<VariableState*> variable_state(const AnyTensor& resource) {
 /// A variable's current value, or else `source` itself, for code that is no kernel.
 inline Result<AnyTensor> value_behind(const AnyTensor& source) {
   if (source.dtype() != DType::Resource) return source;
-  return variable_value(TFE_TRY(resolve(source)));
+  const AnyTensor resource = TFE_TRY(resolve(source));
+  TFE_TRY(TFE_TRY(variable_state(resource))->order.await_shape());
+  return variable_value(resource);
 }
 
 inline Status check_variable_dtype(DType held, DType wanted) {

@@ -10,6 +10,7 @@
 
 #include "tfe/core/memory_account.hpp"
 #include "tfe/core/result.hpp"
+#include "tfe/runtime/scheduler.hpp"
 #include "tfe/runtime/stop_scope.hpp"
 #include "tfe/runtime/thread_pool.hpp"
 
@@ -30,6 +31,7 @@ class ChunkedJob final : public Job {
 
   void work() noexcept override {
     const WorkingMemoryScope memory(account_);
+    const WithinOp part_of_kernel;
     const std::int64_t chunks = divide_up(count_, grain_);
     while (!failed_.load(std::memory_order_relaxed)) {
       const std::int64_t chunk = next_.fetch_add(1, std::memory_order_relaxed);
