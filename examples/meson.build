@@ -4,6 +4,7 @@ examples = [
   'cancellation',
   'custom_ops/main',
   'quick_start',
+  'resources',
   'runtime',
   'tensors',
   'training',
