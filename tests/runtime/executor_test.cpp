@@ -321,8 +321,7 @@ TEST_CASE("ops write over rvalues, pending or not, and never over a value that i
   std::optional<ExecutorScope> scope(executor);
   auto y = (std::move(x) + 1) * 2 + 1;
   CHECK(address(y) == buffer);
-  auto copy = y;
-  CHECK(elements(std::move(copy) + 1) == Floats{6, 8});
+  CHECK(elements(FloatResult(y) + 1) == Floats{6, 8});
   auto twice = y + 0;
   REQUIRE(executor.wait());
   scope.reset();
@@ -330,7 +329,8 @@ TEST_CASE("ops write over rvalues, pending or not, and never over a value that i
   CHECK(address(z) == buffer);
   CHECK(elements(z) == Floats{6, 8});
   const auto& same = twice;
-  CHECK(elements(std::move(twice) * same) == Floats{25, 49});
+  const auto square = std::move(twice) * same;
+  CHECK(elements(square) == Floats{25, 49});
 }
 
 TEST_CASE("memory stays level while one thread frees what another allocates") {

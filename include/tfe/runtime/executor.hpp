@@ -97,7 +97,7 @@ template <DeviceType... Devices>
 Status async_wait(Context<Devices...>& context, Location caller = Location::current()) {
   TFE_TRY(context.status());
   detail::ContextState& state = *static_cast<detail::DeviceSet&>(context).shared();
-  const Status status = state.extensions.get<detail::ContextExecutors>().drain();
+  Status status = state.extensions.get<detail::ContextExecutors>().drain();
   if (status || !status.error().op().empty()) return status;
   return detail::attribute(status.error(), "async_wait", caller);
 }
