@@ -15,6 +15,7 @@ unit_tests = {
   ],
   'runtime': [
     'runtime/async_cancellation_test.cpp',
+    'runtime/async_resources_test.cpp',
     'runtime/async_training_test.cpp',
     'runtime/cancellation_test.cpp',
     'runtime/context_test.cpp',

@@ -31,11 +31,11 @@ TEST_CASE("a queued dequeue waits for a later enqueue, or for a stop request") {
 }
 
 TEST_CASE("a named variable's queued opening and destruction come before later uses") {
-  const auto first = tfe::unwrap(tfe::named_variable({"queued"}, tfe::tensor<float>({1, 2})));
+  const auto first = tfe::unwrap(tfe::named_variable("queued", tfe::tensor<float>({1, 2})));
   KernelGate gate;
   tfe::Executor executor;
   const tfe::ExecutorScope scope(executor);
-  const auto again = tfe::unwrap(tfe::named_variable({"queued"}, tfe::tensor<float>({0})));
+  const auto again = tfe::unwrap(tfe::named_variable("queued", tfe::tensor<float>({0})));
   CHECK(elements(again) == Floats{1, 2});
   REQUIRE(gate.hold(tfe::tensor<float>({0})));
   REQUIRE(tfe::destroy(again));

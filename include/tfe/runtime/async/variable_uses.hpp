@@ -46,16 +46,18 @@ class VariableUses final : public UseOrder::Record {
     if (!only_reads(*call.op)) lane->last_write = number;
     if (call.op->name == ops::AssignVariableOp::name) {
       lane->last_assign = number;
-      lane->assigned = call.input(1).shape();
+      const auto& attrs = *static_cast<const ops::AssignVariableOp::Attrs*>(call.attrs);
+      lane->assigned = attrs.only_initialize ? Shape::unknown_rank() : call.input(1).shape();
+    } else if (call.op->name == "DestroyResourceOp") {
+      lane->last_assign = number;
+      lane->assigned = Shape::unknown_rank();
     }
   }
 
   /// What is known of the shape that a read of `variable` will find, if it is queued on `own` now.
   Shape shape_to_come(const AnyTensor& variable, const Timeline* own) {
     if (const std::optional<Shape> assigned = shape_being_assigned(own)) return *assigned;
-    VariableState& state = variable_state(variable);
-    const std::lock_guard lock(state.mutex);
-    return state.value.shape();
+    return static_cast<VariableState&>(*data_of(variable)->payload).current().shape();
   }
 
   Status await_turn(const OpInfo& op) override {
