@@ -46,7 +46,11 @@ class VariableUses final : public UseOrder::Record {
     if (!only_reads(*call.op)) lane->last_write = number;
     if (call.op->name == ops::AssignVariableOp::name) {
       lane->last_assign = number;
-      lane->assigned = call.input(1).shape();
+      const auto& attrs = *static_cast<const ops::AssignVariableOp::Attrs*>(call.attrs);
+      lane->assigned = attrs.only_initialize ? Shape::unknown_rank() : call.input(1).shape();
+    } else if (call.op->name == "DestroyResourceOp") {
+      lane->last_assign = number;
+      lane->assigned = Shape::unknown_rank();
     }
   }
 
