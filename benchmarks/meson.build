@@ -23,6 +23,8 @@ executable(
 runtime_benchmarks = [
   'async',
   'cancel',
+  'counter',
+  'parallel',
 ]
 foreach name : runtime_benchmarks
   executable(

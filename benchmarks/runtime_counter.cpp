@@ -42,3 +42,5 @@ void add_with_profiler(benchmark::State& state) {
 BENCHMARK(add_with_profiler);
 
 }  // namespace
+
+BENCHMARK_MAIN();

@@ -83,3 +83,5 @@ void parallel_add_of_1m_elements(benchmark::State& state) {
 BENCHMARK(parallel_add_of_1m_elements)->UseRealTime();
 
 }  // namespace runtime_parallel
+
+BENCHMARK_MAIN();

@@ -20,7 +20,6 @@ unit_tests = {
     'runtime/cancellation_test.cpp',
     'runtime/context_test.cpp',
     'runtime/dispatch_test.cpp',
-    'runtime/dynamic_op_test.cpp',
     'runtime/executor_test.cpp',
     'runtime/memory_test.cpp',
     'runtime/named_variable_test.cpp',
@@ -39,6 +38,7 @@ unit_tests = {
     'ops/decompositions_test.cpp',
     'ops/diagonals_test.cpp',
     'ops/dropout_test.cpp',
+    'ops/dynamic_op_test.cpp',
     'ops/einsum_test.cpp',
     'ops/elementwise_test.cpp',
     'ops/fft_test.cpp',
@@ -95,7 +95,7 @@ api_programs = [
 
 # Where the kernels come from the library, optimising the tests around them only costs time.
 quick_to_build = ['optimization=0']
-parsed_once = ['unity=on', 'unity_size=6']
+parsed_once = ['unity=on', 'unity_size=9']
 
 catch2_dep = dependency(
   'catch2',
@@ -109,10 +109,11 @@ catch2_main = static_library(
   dependencies: catch2_dep,
   override_options: quick_to_build,
 )
+kernels_dep = get_option('precompiled_tests') ? tfe_precompiled_dep : tfe_dep
 test_dep = declare_dependency(
   include_directories: '.',
   link_with: catch2_main,
-  dependencies: [tfe_precompiled_dep, catch2_dep],
+  dependencies: [kernels_dep, catch2_dep],
 )
 
 # The tests ask for more memory than there is, and start threads after fork, both on purpose.
@@ -152,9 +153,20 @@ if 'monitoring' in suites
   subdir('monitoring')
 endif
 
+if 'stress' in suites
+  program = executable(
+    'stress_test',
+    'stress/main.cpp',
+    include_directories: '.',
+    dependencies: kernels_dep,
+    override_options: quick_to_build,
+  )
+  test('stress', program, suite: 'stress', kwargs: test_settings)
+endif
+
 if 'api' in suites
   foreach name : api_programs
-    program = executable('api_' + name, 'api' / name + '.cpp', dependencies: tfe_precompiled_dep)
+    program = executable('api_' + name, 'api' / name + '.cpp', dependencies: kernels_dep)
     test(name, program, suite: 'api', kwargs: test_settings)
   endforeach
 endif

@@ -8,19 +8,29 @@
 #   thread     Clang, C++20, ThreadSanitizer
 #   baseline   GCC, C++23, without -march=native: on x86-64, SSE2 only
 #   clang      Clang, C++20, optimised as a user would; also compiles every header alone
+#   stress     the stress test for ten minutes under each sanitizer
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-(($#)) || set -- address thread baseline clang
+(($#)) || set -- address thread baseline clang stress
 install_test_packages clang-19 libclang-rt-19-dev
 
 for name; do
+  if [[ $name == stress ]]; then
+    for sanitizer in thread address,undefined; do
+      heading "stress, $sanitizer"
+      test_configuration "matrix-stress-${sanitizer%,*}" clang++-19 -Doptimization=0 \
+        "-Db_sanitize=$sanitizer" -Dprecompiled_tests=false -Ddemo=disabled -Dtests=stress
+      UBSAN_OPTIONS=halt_on_error=1 "${tested_dirs[-1]}/tests/stress_test" 600
+    done
+    continue
+  fi
   case $name in
     address) setup=(clang++-19 -Dcpp_args=-std=c++23 -Doptimization=1 "-Db_sanitize=address,undefined") ;;
     thread) setup=(clang++-19 -Doptimization=1 -Db_sanitize=thread) ;;
     baseline) setup=(g++ -Dcpp_args=-std=c++23 -Dnative=false) ;;
     clang) setup=(clang++-19) ;;
-    *) die "unknown configuration '$name': choose from address, thread, baseline and clang" ;;
+    *) die "unknown configuration '$name': choose from address, thread, baseline, clang and stress" ;;
   esac
   heading "$name"
   test_configuration "matrix-$name" "${setup[@]}" -Ddemo=enabled

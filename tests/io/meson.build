@@ -11,7 +11,7 @@ io_tests = executable(
     meson.current_source_dir() / 'version_1.safetensors',
   ),
   dependencies: [test_dep, tfe_io_dep],
-  override_options: quick_to_build,
+  override_options: quick_to_build + parsed_once,
 )
 test('io', io_tests, args: catch2_args, suite: 'io', kwargs: test_settings)
 

@@ -3,7 +3,7 @@ monitoring_tests = executable(
   'metrics_test.cpp',
   'profiler_test.cpp',
   dependencies: [test_dep, dependency('nlohmann_json', include_type: 'system')],
-  override_options: quick_to_build,
+  override_options: quick_to_build + parsed_once,
 )
 test('monitoring', monitoring_tests, args: catch2_args, suite: 'monitoring', kwargs: test_settings)
 

@@ -27,7 +27,7 @@ program = executable(
   '../plugin_load_test.cpp',
   cpp_args: plugin_paths,
   dependencies: [test_dep, dl_dep],
-  override_options: quick_to_build,
+  override_options: quick_to_build + parsed_once,
 )
 test(
   'plugins',
