@@ -51,7 +51,7 @@ inline void limit_access([[maybe_unused]] void* block, [[maybe_unused]] std::siz
 class BlockPool {
  public:
   /// A 64-byte aligned block, or null if there is no memory for it.
-  void* allocate(std::size_t bytes) {
+  [[gnu::always_inline]] void* allocate(std::size_t bytes) {
     if (bytes > largest_pooled_block) [[unlikely]] {
       return bytes > physical_memory() ? nullptr : allocate_fresh(bytes, bytes);
     }

@@ -67,8 +67,9 @@ struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
     }
   }
 
-  [[gnu::flatten]] static bool with_batches(const void* erased, const RunInput* inputs,
-                                            void* output, std::int64_t count) {
+  [[gnu::flatten, gnu::noinline]] static bool with_batches(const void* erased,
+                                                           const RunInput* inputs, void* output,
+                                                           std::int64_t count) {
     using S = Simd<Out>;
     using Pack = typename S::Pack;
     const Attrs& attrs = *static_cast<const Attrs*>(erased);
@@ -87,8 +88,8 @@ struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
     return true;
   }
 
-  static bool with_scalars(const void* erased, const RunInput* inputs, void* output,
-                           std::int64_t count) {
+  [[gnu::noinline]] static bool with_scalars(const void* erased, const RunInput* inputs,
+                                             void* output, std::int64_t count) {
     const Attrs& attrs = *static_cast<const Attrs*>(erased);
     std::tuple<std::array<In, width>...> copies;
     std::tuple cursors = {RunCursor<In, width>(inputs[I], std::get<I>(copies))...};
@@ -157,9 +158,18 @@ struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
     if constexpr (requires { &Def::check_output; }) {
       TFE_TRY(Def::check_output(attrs, dtype_of<ElementOfKind<Out, T>>));
     }
+    constexpr const LoopPlan& plan = loop_plan<Def, ElementOfKind<Out, T>, ElementOfKind<In, T>...>;
+    if constexpr (!plan.converts && plan.integer_rule.empty()) {
+      // Small operands of one size, where setting up any loop would cost more than the arithmetic.
+      const std::int64_t count = output.size();
+      if (count > 0 && count <= light_grain && ((inputs.size() == count) && ...)) {
+        const RunInput runs[] = {{inputs.data(), false}...};
+        plan.loop(&attrs, runs, output.data(), count);
+        return {};
+      }
+    }
     const TensorData* const tensors[] = {data_of(inputs.tensor())..., data_of(output.tensor())};
-    return run_elementwise(context, loop_plan<Def, ElementOfKind<Out, T>, ElementOfKind<In, T>...>,
-                           &attrs, tensors);
+    return run_elementwise(context, plan, &attrs, tensors);
   }
 };
 

@@ -79,12 +79,21 @@ inline Operand* find_donor(const Call& call, DType dtype, const Shape& shape) {
   return nullptr;
 }
 
-/// Whether broadcasting would give the first input's shape, in the ways that are quick to see.
-inline bool first_shape_prevails(const Call& call) {
-  const Shape& first = data_of(call.input(0))->shape;
-  for (std::size_t i = 1; i < call.inputs.size(); ++i) {
-    const Shape& other = data_of(call.input(i))->shape;
-    if (other.rank() != 0 && other.sizes() != first.sizes()) return false;
+/// Whether broadcasting would give the first input's shape, in the ways that are quick to see. If
+/// so, `donor` becomes what `find_donor` would give.
+[[gnu::always_inline]] inline bool first_shape_prevails(const Call& call, Operand*& donor) {
+  const TensorData& first = *data_of(call.input(0));
+  const Ints& sizes = first.shape.sizes();
+  for (Operand& input : call.inputs) {
+    const TensorData& other = *data_of(input.tensor());
+    const std::size_t rank = other.shape.sizes().size();
+    const bool same = &other == &first || (other.count == first.count && rank == sizes.size() &&
+                                           (rank < 2 || other.shape.sizes() == sizes));
+    if (!same && rank != 0) return false;
+    if (input.is_donated() && same && donor == nullptr && call.op->in_place &&
+        other.dtype == call.op->dtype && other.is_exclusive()) {
+      donor = &input;
+    }
   }
   return true;
 }
@@ -135,7 +144,7 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
   return run_allocated(context, call, donor, outputs);
 }
 
-[[gnu::noinline]] inline Status run_kernel_unobserved(Call& call, Tensors& outputs) {
+[[gnu::always_inline]] inline Status run_kernel_here(Call& call, Tensors& outputs) {
   const OpInfo& op = *call.op;
   DeviceState& device = *call.site.device;
   const StopSignal stop = StopSignal::current(call.site.stop_token);
@@ -145,17 +154,22 @@ inline Status check_made_outputs(const OutputSpecs& specs, const Tensors& output
     return fail(Code::NotFound, "there is no kernel for {} on {}", op.dtype, op.device_type);
   }
   KernelContext context(Workers(device.context()->pool, stop), call.site);
-  if (!op.broadcasts || device.kind() != DeviceState::Kind::Host || !first_shape_prevails(call)) {
+  Operand* donor = nullptr;
+  if (!op.broadcasts || device.kind() != DeviceState::Kind::Host ||
+      !first_shape_prevails(call, donor)) {
     return infer_and_run(context, call, outputs);
   }
   const TensorData& first = *data_of(call.input(0));
-  Operand* donor = op.in_place ? find_donor(call, op.dtype, first.shape) : nullptr;
   outputs.emplace_back(donor != nullptr
                            ? take_over(*donor)
                            : allocate_counted(op.dtype, first.shape, first.count, &device));
   if (outputs[0].is_null()) [[unlikely]]
     return allocation_failure(op.dtype, first.shape);
   return run_allocated(context, call, donor, outputs);
+}
+
+[[gnu::noinline]] inline Status run_kernel_unobserved(Call& call, Tensors& outputs) {
+  return run_kernel_here(call, outputs);
 }
 
 /// Runs the kernel on inputs that are resolved and on the call's device.
@@ -296,14 +310,14 @@ TFE_DETAIL_COLD inline Status attribute_failure(const Call& call, const Error& e
 /// Runs one call.
 template <class = void>
 [[gnu::noinline]] Status dispatch(Call& call, Tensors& outputs) {
-  // Most calls have nothing to place, wait for, intercept or queue, and go straight to the last
-  // stage.
+  // Most calls have nothing to place, wait for, intercept, queue or observe, and go straight to the
+  // last stage.
   DeviceState* home = innermost_interceptor == nullptr ? shared_host_device(call) : nullptr;
   if (home != nullptr) call.site.device = home;
-  const Status status =
-      home != nullptr && call.op->compose == nullptr && scheduler_for(*home) == nullptr
-          ? run_kernel(call, outputs)
-          : place_and_proceed(call, outputs);
+  const bool plain = home != nullptr && call.op->compose == nullptr &&
+                     scheduler_for(*home) == nullptr &&
+                     op_observer.load(std::memory_order_relaxed) == nullptr;
+  const Status status = plain ? run_kernel_here(call, outputs) : place_and_proceed(call, outputs);
   if (status) [[likely]]
     return {};
   return attribute_failure(call, status.error());

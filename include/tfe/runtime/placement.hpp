@@ -11,13 +11,14 @@ namespace tfe::detail {
 /// The device of an unplaced call whose inputs are all values at hand in its host memory; else
 /// null.
 inline DeviceState* shared_host_device(const Call& call) {
-  if (call.site.device != nullptr) return nullptr;
-  Anchor* home = nullptr;
-  for (const Operand& input : call.inputs) {
+  if (call.site.device != nullptr || call.inputs.empty()) return nullptr;
+  const TensorData* first = data_of(call.input(0));
+  if (first == nullptr || first->storage >= Storage::Resource) return nullptr;
+  Anchor* home = first->device.get();
+  for (const Operand& input : call.inputs.subspan(1)) {
     const TensorData* tensor = data_of(input.tensor());
-    if (tensor == nullptr || tensor->storage >= Storage::Resource) return nullptr;
-    if (&input == call.inputs.data()) home = tensor->device.get();
-    if (tensor->device.get() != home) return nullptr;
+    if (tensor == nullptr || tensor->storage >= Storage::Resource || tensor->device.get() != home)
+      return nullptr;
   }
   auto* device = static_cast<DeviceState*>(home);
   return device != nullptr && device->kind() == DeviceState::Kind::Host ? device : nullptr;
@@ -35,7 +36,9 @@ inline DeviceState* choose_device(const Call& call) {
     DeviceState* home = device_state_of(input.tensor());
     if (input.tensor().dtype() == DType::Resource) return home;
     if (call.site.device != nullptr || home == nullptr || home == chosen) continue;
-    if (chosen == nullptr || (!chosen->is_custom() && (home->is_custom() || outranks(home, *chosen)))) chosen = home;
+    if (chosen == nullptr ||
+        (!chosen->is_custom() && (home->is_custom() || outranks(home, *chosen))))
+      chosen = home;
   }
   return chosen;
 }
