@@ -36,7 +36,8 @@ class CheckMatcher final : public catch2::MatcherBase<Subject> {
 
   bool match(const Subject& subject) const override {
     found_ = check_(subject);
-    this->m_cachedToString.clear();
+    // All but the newest versions of Catch2 keep the first description.
+    if constexpr (requires { this->m_cachedToString; }) this->m_cachedToString.clear();
     return found_.has_value();
   }
 
