@@ -87,6 +87,19 @@ TEST_CASE("NaN and infinities are never merely close") {
   CHECK_THAT(tfe::tensor<float>(1), !AllClose(inf, {.rtol = 1}) && !AllClose(nan));
 }
 
+TEST_CASE("an overflow doesn't pass for the number that was too large") {
+  CHECK_THAT(check_close(tfe::tensor<tfe::float16>(inf), 70000), Reports("inf, expected 70000"));
+  CHECK_THAT(check_equal(tfe::tensor<float>({-inf}), {-1e40}), Reports("-inf, expected -1e+40"));
+  CHECK_THAT(tfe::tensor<tfe::float16>(65504), AllEqual(65510));
+}
+
+TEST_CASE("an error's text is not looked for in its file's name") {
+  const auto failed = tfe::reshape(tfe::zeros<float>({2}), {3});
+  REQUIRE_FALSE(failed);
+  CHECK_THAT(failed.error().to_string(), ContainsSubstring("matchers"));
+  CHECK_THAT(failed, !FailsWith(Code::InvalidArgument, "matchers"));
+}
+
 TEST_CASE("errors are matched by code and text") {
   const auto failed = tfe::reshape(tfe::zeros<float>({2}), {3});
   CHECK_THAT(failed, FailsWith(Code::InvalidArgument, "Reshape") && !IsOk());

@@ -156,7 +156,9 @@ class Comparison {
     if (!is_literal()) return number;
     // A real dtype must not round an imaginary part away.
     const bool rounds = number.imag() == 0 || dtypes::complex.contains(actual_->dtype());
-    return rounds ? rounded_to(actual_->dtype(), number) : number;
+    const Number rounded = rounds ? rounded_to(actual_->dtype(), number) : number;
+    // An overflow must not pass for the number that was too large.
+    return has_infinity(rounded) && !has_infinity(number) ? number : rounded;
   }
 
   [[nodiscard]] std::string line(std::int64_t position) const {
@@ -224,13 +226,17 @@ namespace testing {
       caller);
 }
 
-/// Succeeds if `outcome` is a failure with this code, whose full message contains `text`.
+/// Succeeds if `outcome` is a failure with this code, and "op: message" contains `text`. The source
+/// line isn't searched, since a test's own file name would often match.
 [[nodiscard]] inline Status check_fails(const Outcome& outcome, Code code,
                                         std::string_view text = {},
                                         Location caller = Location::current()) {
   const Status& status = outcome.status();
+  if (!status && code_of(status) == code) {
+    const std::string said = fmt::format("{}: {}", status.error().op(), status.error().message());
+    if (said.find(text) != std::string::npos) return {};
+  }
   const std::string found = status ? "success" : status.error().to_string();
-  if (!status && code_of(status) == code && found.find(text) != std::string::npos) return {};
   return detail::kit::verdict(
       detail::kit::check_failed("got {}, expected {}{}", found, code,
                                 text.empty() ? "" : fmt::format(" with \"{}\"", text)),

@@ -118,7 +118,10 @@ constexpr Precision precision_of(DType dtype) {
 inline std::string number_text(DType dtype, Number number) {
   const auto part = [dtype](long double value) {
     if (!dtypes::inexact.contains(dtype)) return fmt::format("{:.20g}", value);
-    if (precision_of(dtype).epsilon < 0x1p-23) return fmt::format("{}", static_cast<double>(value));
+    if (precision_of(dtype).epsilon < 0x1p-23 ||
+        std::abs(value) > precision_of(DType::Float32).largest) {
+      return fmt::format("{}", static_cast<double>(value));
+    }
     return fmt::format("{}", static_cast<float>(value));
   };
   if (dtype == DType::Bool && (number == 0.0L || number == 1.0L)) {

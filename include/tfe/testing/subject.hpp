@@ -57,7 +57,8 @@ class Outcome {
 };
 
 /// What a tensor should hold: another tensor, nested braces, nested ranges, or one number that
-/// stands for every element. Plain numbers are rounded to the dtype of the tensor under test.
+/// stands for every element. Plain numbers are rounded to the dtype of the tensor under test, but
+/// never to an infinity.
 class Expected {
  public:
   template <detail::AnyTensorLike X>
