@@ -84,6 +84,16 @@ TEST_CASE("the SVD copes with zeros, repeated values and wide ranges") {
   }
 }
 
+TEMPLATE_TEST_CASE("QR copes with columns whose squares overflow or vanish", "", double,
+                   complex128) {
+  const auto a = random_matrices<TestType>({4, 3});
+  const auto scales = tfe::tensor<TestType>({1e-200, 1e200, 1.0});
+  const auto [q, r] = tfe::unwrap(tfe::qr(a));
+  const auto [scaled_q, scaled_r] = tfe::unwrap(tfe::qr(a * scales));
+  CHECK_THAT(scaled_q, AllClose(q));
+  CHECK_THAT(scaled_r * tfe::tensor<TestType>({1e200, 1e-200, 1.0}), AllClose(r));
+}
+
 TEMPLATE_TEST_CASE("eigh diagonalises the lower triangle", "", double, complex128) {
   const std::int64_t n = GENERATE(0, 1, 2, 3, 18);
   CAPTURE(n);

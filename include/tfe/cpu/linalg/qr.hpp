@@ -11,6 +11,14 @@
 namespace tfe {
 namespace detail::linalg {
 
+/// `scale_to_unit` for each column, which leaves Q as it is.
+template <class Wide>
+Column<RealOf<Wide>> scale_columns(Dense<Wide>& a) {
+  Column<RealOf<Wide>> scales(a.cols());
+  for (std::int64_t j = 0; j < a.cols(); ++j) scales[j] = scale_to_unit(&a(0, j), a.rows());
+  return scales;
+}
+
 template <class Wide>
 Status qr_each(const KernelContext& context, const InputMatrices<Wide>& a,
                const OutputMatrices<Wide>& q, const OutputMatrices<Wide>& r) {
@@ -19,12 +27,16 @@ Status qr_each(const KernelContext& context, const InputMatrices<Wide>& a,
   return for_each_matrix(context, a.batch, a.rows, a.columns, [&](std::int64_t index) {
     Dense<Wide> basis = identity_matrix<Wide>(a.rows, inner);
     if (a.columns > 0) {
-      const Eigen::HouseholderQR<Dense<Wide>> factors(a.load(index));
+      Dense<Wide> matrix = a.load(index);
+      const Column<RealOf<Wide>> scales = scale_columns(matrix);
+      const Eigen::HouseholderQR<Dense<Wide>> factors(matrix);
       const Reflections<Wide> reflections = {factors.matrixQR(), factors.hCoeffs().conjugate()};
       basis = reflections.times(std::move(basis));
       Dense<Wide> upper = Dense<Wide>::Zero(inner, a.columns);
-      for (std::int64_t j = 0; j < a.columns; ++j)
-        std::copy_n(&reflections.vectors(0, j), std::min(j + 1, inner), &upper(0, j));
+      for (std::int64_t j = 0; j < a.columns; ++j) {
+        for (std::int64_t i = 0; i < std::min(j + 1, inner); ++i)
+          upper(i, j) = reflections.vectors(i, j) * scales[j];
+      }
       r.store(index, upper);
     }
     q.store(index, basis);

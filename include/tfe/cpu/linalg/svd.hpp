@@ -62,18 +62,6 @@ struct Bidiagonalized {
   }
 };
 
-/// Divides by a power of two that brings the largest entry near 1, and returns that power.
-template <class Wide>
-double scale_to_unit(Dense<Wide>& a) {
-  double largest = 0;
-  std::for_each_n(a.data(), a.size(), [&](const Wide& x) {
-    largest = std::max({largest, std::abs(std::real(x)), std::abs(std::imag(x))});
-  });
-  const double scale = largest == 0 ? 1 : std::ldexp(1.0, std::ilogb(largest));
-  std::for_each_n(a.data(), a.size(), [&](Wide& x) { x /= scale; });
-  return scale;
-}
-
 /// `corner` at the top left of an identity matrix.
 template <class Wide>
 Dense<Wide> embedded(const Dense<RealOf<Wide>>& corner, std::int64_t rows, std::int64_t columns) {
@@ -92,7 +80,7 @@ template <class Wide>
   if (is_wide) a = adjoint_of(a);
   const std::int64_t rows = a.rows();
   const std::int64_t count = a.cols();
-  const double scale = scale_to_unit(a);
+  const double scale = scale_to_unit(a.data(), a.size());
   Bidiagonalized<Wide> parts;
   TFE_TRY(parts.reduce(context, std::move(a)));
   if (wanted.compute_uv) parts.core.u = parts.core.v = identity_matrix<RealOf<Wide>>(count, count);

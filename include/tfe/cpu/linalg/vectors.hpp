@@ -4,12 +4,27 @@
 
 #include <Eigen/Householder>
 #include <algorithm>
+#include <cmath>
 #include <complex>
 #include <cstdint>
 
 #include "tfe/cpu/linalg/batch.hpp"
 
 namespace tfe::detail::linalg {
+
+/// Divides by a power of two that brings the largest entry near 1, and returns that power. A
+/// reflection squares the entries, which could otherwise overflow or vanish.
+template <class Wide>
+double scale_to_unit(Wide* entries, std::int64_t count) {
+  double largest = 0;
+  std::for_each_n(entries, count, [&](const Wide& x) {
+    largest = std::max({largest, std::abs(std::real(x)), std::abs(std::imag(x))});
+  });
+  if (largest == 0 || !std::isfinite(largest)) return 1;
+  const double scale = std::ldexp(1.0, std::ilogb(largest));
+  std::for_each_n(entries, count, [&](Wide& x) { x /= scale; });
+  return scale;
+}
 
 /// A product of Householder reflections, as Eigen stores it. The vector of reflection `i` is 1 in
 /// row `i + shift`, and below that it is column `i` of `vectors`.
