@@ -111,6 +111,14 @@ TEST_CASE("repeated coordinates add up, or the last one wins") {
   check_invalid(tfe::scatter_add(x, rows, counting({3})), "need updates of shape [3,2], got [3]");
 }
 
+TEST_CASE("scattering nothing into an empty tensor is quick, however wide it is") {
+  const Shape wide = {0, std::int64_t{1} << 60};
+  const auto none = tfe::zeros<int>({0, 1});
+  const auto empty = tfe::zeros<float>(wide);
+  CHECK(tfe::unwrap(tfe::scatter_nd(none, empty, wide)).shape() == wide);
+  CHECK(tfe::unwrap(tfe::scatter_add(empty, none, empty)).shape() == wide);
+}
+
 TEST_CASE("dynamic_stitch undoes dynamic_partition") {
   const auto x = counting({4, 2});
   const auto partitions = indices_of({2, 0, 2, 0}, {4});

@@ -63,6 +63,8 @@ Status gather_entries(const Workers& workers, const GatherLayout& layout, IndexV
 template <class T>
 Status add_gathered(const KernelContext& context, const GatherLayout& layout, IndexView indices,
                     const T* dy, T* dx) {
+  // Empty tensors can have very many strips.
+  if (layout.picks == 0) return {};
   constexpr std::int64_t strip = 256;
   const std::int64_t strips = divide_up(layout.width, strip);
   const auto add_strip = [&](std::int64_t table, std::int64_t first) -> Status {
