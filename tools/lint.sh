@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Usage: tools/lint.sh [FOLDER...]
+# Usage: tools/lint.sh [UNIT...]
 #
-# Checks the format and lint of the C++, shell and Python sources. Naming folders, such as
-# tests/core, limits clang-tidy to them, since that is the slow part.
+# Checks the format and lint of the C++, shell and Python sources. Naming some of the units in
+# tools/tidy.py limits clang-tidy to them, since that is the slow part.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 

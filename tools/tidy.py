@@ -1,17 +1,18 @@
 """Runs clang-tidy on everything that a build folder compiles, and on every header of the library.
 
-Parsing the headers is most of the work, so each folder's sources are checked as one generated
-file. File-local names must therefore be unique within a folder.
+Walking the headers is most of the work, so the sources are checked as a few generated files.
+File-local names must therefore be unique within a unit.
 """
 
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,68 +21,103 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "--std=", "-march=")
 
+# A file joins the first unit that has its folder. tests/build/ ends its unit, since it defines the
+# platform macros.
+UNITS = {
+    "numeric": [f"tests/{name}" for name in ("autodiff", "cpu", "math", "ops", "testing", "train")],
+    "library": ["include", "src", "tools", "tests/build"],
+    "programs": ["examples", "benchmarks", "tests/examples"],
+    "runtime": ["tests"],
+}
+
+
+def included(path: Path, index: int) -> str:
+    """Includes a file, with its `main` renamed so that programs can share a unit."""
+    text = f'#define main main_{index}\n#include "{path}"  // NOLINT\n#undef main\n'
+    source = path.read_text()
+    if path.parent != ROOT / "examples" or "struct tfe::" in source:
+        return text
+    # Examples have no namespace of their own, so they get one, with their headers outside it.
+    headers = "".join(re.findall(r"^#include .*\n", source, re.MULTILINE))
+    headers = headers.replace("\n", "  // NOLINT\n")
+    return f"{headers}namespace example_{index} {{\n{text}}}\n"
+
 
 @dataclass
 class Unit:
-    """The files of one folder, and every flag that any of them needs."""
+    """Some files, and every flag that any of them needs."""
 
     files: dict[Path, None] = field(default_factory=dict)
     flags: dict[str, None] = field(default_factory=dict)
 
     def source(self) -> str:
-        """Includes each file, with its `main` renamed so that programs can share a unit."""
-        return "".join(
-            f'#define main main_{index}\n#include "{path}"  // NOLINT\n#undef main\n'
-            for index, path in enumerate(self.files)
-        )
+        return "".join(included(path, index) for index, path in enumerate(self.files))
+
+
+def compiled_files(build: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each file with its command, looking through Meson's own unity files."""
+    for header in sorted((ROOT / "include").rglob("*.hpp")):
+        yield header, []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        path = (build / entry["file"]).resolve()
+        names = [str(path)]
+        if path.is_relative_to(build):
+            names = re.findall(r"^#include ?<(.*)>", path.read_text(), re.MULTILINE)
+        for name in names:
+            yield (build / name).resolve(), shlex.split(entry["command"])
 
 
 def find_units(build: Path) -> dict[str, Unit]:
-    units: dict[str, Unit] = defaultdict(Unit)
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        path = (build / entry["file"]).resolve()
-        if path.is_relative_to(build) or path.is_relative_to(ROOT / "subprojects"):
-            continue
-        if path.suffix == ".c":  # A unit is C++.
-            continue
-        unit = units[path.parent.relative_to(ROOT).as_posix()]
-        unit.files[path] = None
-        words = shlex.split(entry["command"])
-        unit.flags.update({word: None for word in words if word.startswith(PARSER_FLAGS)})
-    units["src"].files.update(dict.fromkeys(sorted((ROOT / "include").rglob("*.hpp"))))
+    units = {name: Unit() for name in UNITS}
+    unplaced = [
+        (path, command)
+        for path, command in compiled_files(build)
+        if path.suffix != ".c" and not path.is_relative_to(ROOT / "subprojects")
+    ]
+    for name, folders in UNITS.items():
+        for folder in folders:
+            for path, command in unplaced:
+                if path.is_relative_to(ROOT / folder):
+                    units[name].files[path] = None
+                    flags = [word for word in command if word.startswith(PARSER_FLAGS)]
+                    units[name].flags.update(dict.fromkeys(flags))
+            unplaced = [each for each in unplaced if each[0] not in units[name].files]
+    if unplaced:
+        sys.exit(f"error: {unplaced[0][0]} is in none of the units of {__file__}")
     return units
 
 
-def check(build: Path, folder: str, unit: Unit) -> bool:
-    source = build / "tidy" / (folder.replace("/", "_") + ".cpp")
+def check(build: Path, name: str, unit: Unit) -> bool:
+    source = build / "tidy" / f"{name}.cpp"
     source.parent.mkdir(exist_ok=True)
     source.write_text(unit.source())
     command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
-    # The kernels are checked once, with src/, and not again with each of their callers.
-    flags = [*unit.flags, "-DTFE_PRECOMPILED", "-Wno-return-type"]
+    # The kernels are checked once, with the library, and not again with each of their callers.
+    flags = [*unit.flags, "-DTFE_PRECOMPILED", "-Wno-return-type", "-ferror-limit=0"]
     start = time.monotonic()
     run = subprocess.run(
         [*command, "--", *flags], cwd=build, capture_output=True, text=True, check=False
     )
     verdict = "clean" if run.returncode == 0 else f"FAILED\n{run.stdout}{run.stderr}"
-    print(f"clang-tidy {folder} ({time.monotonic() - start:.0f} s): {verdict}", flush=True)
+    seconds = time.monotonic() - start
+    print(f"clang-tidy {name} ({len(unit.files)} files, {seconds:.0f} s): {verdict}", flush=True)
     return run.returncode == 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a configured build folder, not a unity build")
-    parser.add_argument("folders", nargs="*", help="such as tests/core; by default, all")
+    parser.add_argument("build", type=Path, help="a configured build folder")
+    parser.add_argument("units", nargs="*", help=f"among {', '.join(UNITS)}; by default, all")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
 
     build = arguments.build.resolve()
     units = find_units(build)
-    folders = [folder.rstrip("/") for folder in arguments.folders] or list(units)
-    if unknown := set(folders) - set(units):
-        parser.error(f"{build} compiles nothing in {', '.join(sorted(unknown))}")
+    names = arguments.units or list(units)
+    if unknown := set(names) - set(units):
+        parser.error(f"there is no unit named {', '.join(sorted(unknown))}")
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        clean = list(pool.map(partial(check, build), folders, [units[name] for name in folders]))
+        clean = list(pool.map(partial(check, build), names, [units[name] for name in names]))
     return 0 if all(clean) else 1
 
 

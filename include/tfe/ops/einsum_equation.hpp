@@ -34,7 +34,7 @@ struct EinsumTerm {
         found.ellipsis = found.count();
         at += 2;
       } else if (next != ' ') {
-        return invalid_argument("subscripts are letters and at most one \"...\", got \"{}\"", text);
+        return invalid_argument(R"(subscripts are letters and at most one "...", got "{}")", text);
       }
       if (found.count() > Shape::max_rank) {
         return invalid_argument("a tensor has at most {} subscripts", Shape::max_rank);

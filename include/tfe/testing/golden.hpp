@@ -31,7 +31,7 @@ inline bool updates_golden(const testing::GoldenOptions& options) {
 inline Status compare_golden(const AnyTensor& actual, const std::filesystem::path& path,
                              const testing::GoldenOptions& options, Location caller) {
   const Result<AnyTensor> golden = load_npy(path, default_device(), caller);
-  const Status match = compare(actual, golden, options.tolerance);
+  Status match = compare(actual, golden, options.tolerance);
   if (match) return {};
   if (!updates_golden(options)) {
     if (golden) return explained(match, path.string());

@@ -174,7 +174,8 @@ class GradientCheck {
     for (std::size_t sample = 0; sample < samples; ++sample) {
       // One from each stretch, so that no stride of the input is passed over; and the very last.
       const std::size_t first = sample * count / samples;
-      const auto length = static_cast<double>((sample + 1) * count / samples - first);
+      const std::size_t end = (sample + 1) * count / samples;
+      const auto length = static_cast<double>(end - first);
       const auto offset = static_cast<std::size_t>(length * fractions_at(random_, draws_++)[0]);
       const std::size_t part = sample + 1 == samples ? count - 1 : first + offset;
 
