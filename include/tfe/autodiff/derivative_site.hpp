@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "tfe/runtime/dispatch.hpp"
 
@@ -10,10 +11,11 @@ namespace tfe::detail {
 /// `location`. A rule's own lines mean nothing to the user.
 class DerivativeSite {
  public:
-  DerivativeSite(const OpInfo& op, Location location) {
-    if (op_observer.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
-      marker_.emplace(op, location);
-  }
+  // Not `emplace`, in which GCC 12 sees the end of a marker that was never made, and warns.
+  DerivativeSite(const OpInfo& op, Location location)
+      : marker_(op_observer.load(std::memory_order_relaxed) != nullptr
+                    ? std::optional<Marker>(std::in_place, op, location)
+                    : std::optional<Marker>()) {}
 
  private:
   class Marker final : public Interceptor {
