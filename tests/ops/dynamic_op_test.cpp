@@ -108,7 +108,7 @@ TEST_CASE("C2, C5, C9: a list's length is known once it is added or set") {
   CHECK(first_output(op.add_input(x).add_input(x).add_input(axis).execute()).size() == 2);
 }
 
-TEST_CASE("reset forgets attributes and the stop token") {
+TEST_CASE("C7: reset forgets attributes and the cancellation manager's token") {
   const std::stop_source source;
   source.request_stop();
   const auto x = counting({1, 2});
