@@ -76,6 +76,7 @@ unit_tests = {
     'devices/parallel_device_test.cpp',
     'devices/parallel_failure_test.cpp',
     'devices/parallel_training_test.cpp',
+    'devices/together_test.cpp',
   ],
   'testing': [
     'testing/check_gradients_test.cpp',
@@ -232,6 +233,18 @@ if 'build' in suites
     'op reference',
     find_program('python3'),
     args: [files('../tools/op_reference.py'), '--check', describe_ops],
+    suite: 'build',
+  )
+  bits_header_only = executable('bits_header_only', 'build/bits.cpp', dependencies: tfe_dep)
+  bits_precompiled = executable(
+    'bits_precompiled',
+    'build/bits.cpp',
+    dependencies: tfe_precompiled_dep,
+  )
+  test(
+    'Q2 same bits either way',
+    find_program('python3'),
+    args: [files('build/same_bits.py'), bits_header_only, bits_precompiled],
     suite: 'build',
   )
 endif

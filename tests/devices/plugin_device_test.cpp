@@ -3,6 +3,7 @@
 #include <tfe/all_ops.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/plugin.hpp>
+#include <tfe/resources.hpp>
 
 #include "support/tensors.hpp"
 
@@ -157,6 +158,16 @@ TEST_CASE_METHOD(Loaded, "reshapes, variables, edits and copies need no kernels"
   CHECK(elements(tfe::tensor<float>(Floats{}, probe)).empty());
   check_fails(v.assign_add(v), Code::Unimplemented, "can only be read and assigned");
   check_invalid(tfe::copy_to(v.resource(), cpu), "a resource handle can't leave its device");
+}
+
+TEST_CASE_METHOD(Loaded, "J3: a variable on a plugin's device is found by name, and destroyed") {
+  const int before = live_buffers();
+  REQUIRE(tfe::named_variable("w", tfe::tensor<float>({1, 2}, probe)));
+  const auto same = tfe::unwrap(tfe::named_variable<float>("w", probe));
+  CHECK(elements(same) == Floats{1, 2});
+  REQUIRE(tfe::destroy(same));
+  check_fails(same.read(), Code::FailedPrecondition, "localhost/w");
+  CHECK(live_buffers() == before);
 }
 
 TEST_CASE_METHOD(Loaded, "a plugin's kernel reads attributes, and sizes its own output") {

@@ -1,6 +1,7 @@
 #include <stop_token>
 
 #include "io/files.hpp"
+#include "support/async_ops.hpp"
 
 using namespace test;
 
@@ -112,6 +113,25 @@ TEST_CASE("a checkpoint holds lists and objects, on their own devices, even afte
   CHECK(elements(restored.gains[0]) == Floats{1, 2});
   CHECK(restored.gains[0].read()->device_name().ends_with("CPU:1"));
   CHECK(tfe::unwrap(tfe::load_safetensors(folder / "a")).tensors.contains("layer/gains/0"));
+}
+
+TEST_CASE("a restore behind a queued op that fails changes nothing") {
+  const Folder folder;
+  Layer saved{{weights_of(tfe::tensor<float>({1, 2}))}, 5};
+  Layer restored{{weights_of(tfe::zeros<float>({2}))}};
+  tfe::unwrap(tfe::Checkpoint().add("layer", saved).save(folder / "a"));
+  KernelGate gate;
+  tfe::CancellationManager manager;
+  tfe::Executor executor;
+  const tfe::ExecutorScope scope(executor);
+  {
+    const tfe::StopScope stoppable(manager.token());
+    REQUIRE(gate.hold(tfe::tensor<float>(1)));
+  }
+  tfe::unwrap(manager.cancel_after(std::chrono::milliseconds(20)));
+  CHECK(tfe::code_of(tfe::Checkpoint().add("layer", restored).restore(folder / "a")) ==
+        tfe::Code::Cancelled);
+  CHECK(restored.calls == 0);
 }
 
 TEST_CASE("a checkpoint that doesn't match the program changes nothing") {

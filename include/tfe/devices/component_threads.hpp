@@ -59,12 +59,18 @@ class ComponentThreads {
 
   /// Waits for every component of a started job, and returns how it ended.
   Status join(const ParallelJob& job) {
-    if (!job.is_done()) {
-      if (own_component_threads == this) return reentered();
-      if (!survives()) return fail(Code::Aborted, "the op was running when the process forked");
-      progress_.wait([&] { return job.is_done(); });
-    }
+    TFE_TRY(await(job, {}));
     return job.status();
+  }
+
+  /// Waits until a started job has ended, well or not, unless `stop` fires.
+  Status await(const ParallelJob& job, const StopSignal& stop) {
+    if (job.is_done()) return {};
+    if (own_component_threads == this) return reentered();
+    if (!survives()) return fail(Code::Aborted, "the op was running when the process forked");
+    const OnStop wake(stop, [this] { progress_.ring_surely(); });
+    progress_.wait([&] { return job.is_done() || stop.requested(); });
+    return job.is_done() ? Status() : cancelled();
   }
 
   /// Cancels the running job, waits for it, and ends the threads.

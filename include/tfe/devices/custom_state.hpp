@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tfe/devices/held_parts.hpp"
+#include "tfe/devices/named_fronts.hpp"
 #include "tfe/runtime/context.hpp"
 #include "tfe/runtime/dispatch.hpp"
 
@@ -46,7 +47,9 @@ class CustomDeviceState : public DeviceState {
     for (Operand& input : call.inputs) {
       if (data_of(input.tensor())->storage == Storage::Deferred)
         input.replace(TFE_TRY(resolve(input.tensor())));
-      if (input.tensor().dtype() == DType::Resource) TFE_TRY(variable_state(input.tensor()));
+      if (input.tensor().dtype() != DType::Resource) continue;
+      TFE_TRY(variable_state(input.tensor()));
+      TFE_TRY(await_parts(call, input.tensor()));
     }
     if (call.op->transfers) {  // Placement has done the work.
       outputs.push_back(TFE_TRY(fresh_alias(call.input(0))));
@@ -56,13 +59,17 @@ class CustomDeviceState : public DeviceState {
       TFE_TRY(run(call, outputs));
       return describe_variable(call.input(0), outputs[0]);
     }
-    if (call.op->name != ops::AssignVariableOp::name) return run(call, outputs);
-
-    const AnyTensor variable = call.input(0);
-    const AnyTensor value = call.input(1);
-    if (front_of_resource(variable).is_null()) TFE_TRY(describe_variable(variable, value));
+    if (call.op->name == ops::AssignVariableOp::name) return assign(call, outputs);
+    if (call.op->name == "DestroyResourceOp") {
+      const AnyTensor resource = call.input(0);
+      TFE_TRY(run(call, outputs));
+      return describe_variable(resource, resource);  // It has no dtype or shape any more.
+    }
     TFE_TRY(run(call, outputs));
-    return describe_variable(variable, value);
+    for (AnyTensor& output : outputs) {
+      if (output.dtype() == DType::Resource) output = extensions().get<NamedFronts>().unify(output);
+    }
+    return {};
   }
 
   /// One tensor here from tensors of one dtype on any devices.
@@ -74,6 +81,32 @@ class CustomDeviceState : public DeviceState {
  protected:
   /// Runs a call whose inputs are all resolved and on this device.
   virtual Status run(Call& call, Tensors& outputs) = 0;
+
+ private:
+  Status assign(Call& call, Tensors& outputs) {
+    const AnyTensor variable = call.input(0);
+    const AnyTensor value = call.input(1);
+    if (front_of_resource(variable).is_null()) TFE_TRY(describe_variable(variable, value));
+    TFE_TRY(run(call, outputs));
+    // Only a read can tell whether an initialiser was used.
+    if (static_cast<const ops::AssignVariableOp::Attrs*>(call.attrs)->only_initialize) return {};
+    return describe_variable(variable, value);
+  }
+
+  /// Waits for the ops that executors have queued, by name, on the variables behind `resource`.
+  /// Nothing further down will, since the op's turn has come by then.
+  static Status await_parts(const Call& call, const AnyTensor& resource) {
+    const AnyTensor front = front_of_resource(resource);
+    if (front.is_null()) return {};
+    for (const AnyTensor& part : held_parts(front)) {
+      if (data_of(part)->storage != Storage::Resource) continue;
+      Operand behind(part, false);
+      TFE_TRY(await_input(call, behind));
+      if (device_state_of(part)->is_custom() && variable_state(part))
+        TFE_TRY(await_parts(call, part));
+    }
+    return {};
+  }
 };
 
 /// Empty unless `device` is a parallel one.

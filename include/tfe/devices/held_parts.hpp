@@ -2,6 +2,7 @@
 
 // How a custom device keeps a tensor or a resource: as a header over tensors of other devices.
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -66,6 +67,15 @@ inline Result<Tensors> parts_behind(const AnyTensor& tensor) {
   const AnyTensor front = front_of_resource(tensor);
   if (front.is_null()) return fail(Code::FailedPrecondition, "the variable was never assigned");
   return held_parts(front);
+}
+
+/// Whether `tensor`, or a part of it at any depth, is borrowed.
+inline bool has_borrowed_part(const AnyTensor& tensor) {
+  if (data_of(tensor)->storage >= Storage::Resource) return false;
+  const DeviceState* device = device_state_of(tensor);
+  if (device == nullptr || !device->is_custom()) return is_borrowed(tensor);
+  const Tensors& parts = held_parts(tensor);
+  return std::any_of(parts.begin(), parts.end(), has_borrowed_part);
 }
 
 /// Makes a variable on a custom device report the dtype and shape of `value`. A new one gets a

@@ -127,6 +127,10 @@ class ParallelState final : public CustomDeviceState {
       return *value_;
     }
 
+    Status await_producer() override {
+      return device_->threads_->await(*job_, StopSignal::current());
+    }
+
    private:
     ParallelState* device_;
     std::shared_ptr<ParallelJob> job_;
@@ -137,8 +141,15 @@ class ParallelState final : public CustomDeviceState {
   };
 
   Status run(Call& call, Tensors& outputs) override {
-    ParallelJobs* const started = is_instant(call) ? nullptr : ParallelStarter::list_for(*this);
-    if (started != nullptr) return start_only(call, outputs, *started);
+    if (call.op->name == "Send" || call.op->name == "Recv") {
+      return fail(Code::Unimplemented,
+                  "the components of {} would share one key and mix up their parts; use unpack",
+                  name());
+    }
+    ParallelJobs* const started = ParallelStarter::list_for(*this);
+    if (started != nullptr && !is_instant(call) && !borrows(call)) {
+      return start_only(call, outputs, *started);
+    }
     const std::shared_ptr<ParallelJob> job = TFE_TRY(start(call));
     TFE_TRY(threads_->join(*job));
     TFE_TRY(job->check_output_count(job->output_count()));
@@ -186,6 +197,13 @@ class ParallelState final : public CustomDeviceState {
   static bool is_instant(const Call& call) {
     return call.op->name == ops::ReadVariableOp::name ||
            call.op->name == ops::AssignVariableOp::name;
+  }
+
+  /// Whether the call reads something that its caller may change or free as soon as it returns.
+  static bool borrows(const Call& call) {
+    return call.op->outside_state ||
+           std::any_of(call.inputs.begin(), call.inputs.end(),
+                       [](const Operand& input) { return has_borrowed_part(input.tensor()); });
   }
 
   static bool uses_variable(const Call& call) {

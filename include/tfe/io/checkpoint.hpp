@@ -151,7 +151,8 @@ class Checkpoint {
     std::vector<AnyTensor> values;
     for (const auto& [name, part] : parts_) {
       const AnyTensor present = TFE_TRY(detail::concerning(name, part.read(caller)));
-      const Shape shape = TFE_TRY(detail::full_shape(present));
+      // A queued op that is yet to fail would drop the assignments behind it.
+      const Shape shape = TFE_TRY(detail::full_shape(TFE_TRY(detail::resolve(present))));
       AnyTensor value = TFE_TRY(detail::read_checkpoint_tensor(file, name, present.dtype(), shape));
       if (detail::DeviceState* device = detail::device_state_of(present)) {
         value = TFE_TRY(detail::place_fresh(std::move(value), *device));

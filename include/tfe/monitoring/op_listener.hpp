@@ -91,7 +91,8 @@ class OpHub final : public OpObserver {
   static std::int64_t bytes_in(const Tensors& outputs) {
     std::int64_t bytes = 0;
     for (const AnyTensor& output : outputs) {
-      if (output.is_null() || data_of(output)->storage >= Storage::Resource) continue;
+      // A parallel tensor whose parts differ has no size.
+      if (output.size() < 0 || data_of(output)->storage >= Storage::Resource) continue;
       bytes += static_cast<std::int64_t>(data_of(output)->bytes());
     }
     return bytes;

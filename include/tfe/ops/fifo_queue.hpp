@@ -75,7 +75,8 @@ class FifoQueue {
   }
 
   /// Refuses new enqueues. Closing again is `Cancelled`, unless it is to cancel pending ones. It
-  /// works after a stop request too, so that a producer can always release its consumers.
+  /// works after a stop request or an executor's failure too, so that a producer can always
+  /// release its consumers.
   Status close(const ops::QueueCloseV2::Attrs& options = {},
                Location caller = Location::current()) const {
     const detail::Uninterruptible instant;

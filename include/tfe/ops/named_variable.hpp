@@ -179,6 +179,8 @@ Result<Variable<detail::ElementOf<X>, detail::DeviceOf<X>>> named_variable(
       name, detail::device_state_of(value), caller));
   TFE_TRY(
       detail::invoke<ops::AssignVariableOp>({.only_initialize = true}, {caller}, variable, value));
+  // A custom device learns the shape from a read.
+  if (detail::device_state_of(value)->is_custom()) TFE_TRY(variable.read(caller));
   return variable;
 }
 
@@ -190,7 +192,7 @@ Result<TensorHandle<bool, Device>> is_initialized(const Variable<T, Device>& var
 }
 
 /// Destroys a variable, a queue or a `Resource`, so that ops no longer find it through any handle.
-/// Earlier reads, and ops that are already running on it, are unaffected.
+/// Earlier reads and running ops are unaffected, but calls that wait on a queue are `Cancelled`.
 template <detail::HasResource X>
 Status destroy(const X& resource, const ops::DestroyResourceOp::Attrs& options = {},
                Location caller = Location::current()) {

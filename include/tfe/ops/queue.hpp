@@ -34,6 +34,12 @@ struct TupleQueue {
   BlockingQueue elements;
 };
 
+/// No later call could reach those that wait.
+template <>
+inline constexpr void (*on_resource_removal<TupleQueue>)(void*) = [](void* queue) {
+  static_cast<TupleQueue*>(queue)->elements.abort({Code::Cancelled, "the queue was destroyed"});
+};
+
 inline Status check_component_types(const std::vector<DType>& types) {
   if (types.empty()) return invalid_argument("component_types must list at least one dtype");
   for (const DType dtype : types) {
@@ -145,6 +151,7 @@ struct QueueDequeueUpToV2 : detail::DequeueBase<true> {
 struct QueueCloseV2 : detail::ResourceQuery<detail::TupleQueue> {
   static constexpr std::string_view name = "QueueCloseV2";
   static constexpr std::string_view arguments = "handle:resource";
+  static constexpr bool releases_waiters = true;
   struct Attrs {
     /// Ends the enqueues that are waiting for room, with `Code::Cancelled`.
     bool cancel_pending_enqueues = false;

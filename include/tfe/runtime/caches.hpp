@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <string_view>
 
 #include "tfe/core/pool.hpp"
 #include "tfe/runtime/device.hpp"
@@ -14,9 +15,20 @@ struct CacheStats {
   /// Freed memory that is kept for reuse by the calling thread, for all contexts, and by this
   /// context's own threads. Those are left out while they serve a kernel.
   std::size_t pooled_bytes = 0;
+  /// The steps that are open, or hold a tensor or a receiver. Clearing leaves them alone.
+  std::size_t step_rendezvous = 0;
 };
 
 namespace detail {
+
+/// All that a context knows of its steps, which are in tfe/resources.hpp.
+class LiveSteps : public Extension {
+ public:
+  static constexpr std::string_view key = "steps";
+
+  /// The number of live rendezvous, the global one aside.
+  [[nodiscard]] virtual std::size_t live() = 0;
+};
 
 class PoolSurvey final : public Job {
  public:
@@ -42,7 +54,8 @@ TFE_DETAIL_COLD inline CacheStats survey_caches(ContextState* context, bool clea
   } else {
     survey.work();
   }
-  return {.pooled_bytes = survey.bytes()};
+  LiveSteps* steps = context != nullptr ? context->extensions.find<LiveSteps>() : nullptr;
+  return {.pooled_bytes = survey.bytes(), .step_rendezvous = steps != nullptr ? steps->live() : 0};
 }
 
 }  // namespace detail

@@ -111,6 +111,8 @@ struct OpInfo {
   bool borrows_name = false;
   /// Its attributes refer to state that may change or end after the call, so it can't be queued.
   bool outside_state = false;
+  /// Other threads may wait for it, so an executor runs it even after a failure. It has no outputs.
+  bool releases_waiters = false;
 };
 
 /// Where a call comes from, and its settings besides attributes.

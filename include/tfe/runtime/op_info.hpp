@@ -261,6 +261,7 @@ constexpr OpInfo describe_op() {
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
   if constexpr (requires { Def::outside_state; }) info.outside_state = Def::outside_state;
+  if constexpr (requires { Def::releases_waiters; }) info.releases_waiters = Def::releases_waiters;
   if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
   if constexpr (requires { Def::borrows_name; }) info.borrows_name = Def::borrows_name;
   if constexpr (dtypes_of<Def>().contains(dtype_of<T>) && Composite<Def>) {

@@ -25,11 +25,17 @@ namespace detail {
 /// Its address stands for a resource type.
 struct ResourceKind {
   std::string_view name;
+  void (*on_removal)(void* object);
 };
+
+/// Null, or what an object of a resource type must do once ops can no longer find it.
+template <class R>
+inline constexpr void (*on_resource_removal)(void* object) = nullptr;
 
 // Not constant, so that no linker folds those of two types with one name.
 template <class R>
-TFE_DETAIL_PROCESS_WIDE inline constinit ResourceKind resource_kind = {R::name};
+TFE_DETAIL_PROCESS_WIDE inline constinit ResourceKind resource_kind = {R::name,
+                                                                       on_resource_removal<R>};
 
 /// The payload of a resource handle: a place that is empty until the resource is created, and again
 /// once it is destroyed. A name has one handle, which makes it one source to a tape.
@@ -77,7 +83,10 @@ class ObjectSlot final : public ResourceSlot {
 
   std::shared_ptr<void> take() override {
     const std::lock_guard lock(mutex);
-    return std::exchange(object_, nullptr);
+    std::shared_ptr<void> object = std::exchange(object_, nullptr);
+    if (!object || kind->on_removal == nullptr) return object;
+    // The taker may hold locks until it lets go of the result.
+    return {object.get(), [object, notify = kind->on_removal](void* taken) { notify(taken); }};
   }
 
  private:

@@ -14,6 +14,13 @@ struct Call;
 struct OpInfo;
 using Tensors = SmallVector<AnyTensor, 2>;
 
+/// Whether `tensor` is over memory that its user may free once the calls on it have returned.
+inline bool is_borrowed(const AnyTensor& tensor) {
+  const TensorData& header = *data_of(tensor);
+  const TensorData& owner = header.base != nullptr ? *header.base : header;
+  return owner.storage == Storage::Lent && owner.payload == nullptr;
+}
+
 /// Takes calls after the last interceptor, and runs them now or later.
 class Scheduler {
  public:

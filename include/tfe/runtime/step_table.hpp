@@ -9,10 +9,10 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "tfe/runtime/blocking_queue.hpp"
+#include "tfe/runtime/caches.hpp"
 #include "tfe/runtime/resource_table.hpp"
 
 namespace tfe::detail {
@@ -20,10 +20,8 @@ namespace tfe::detail {
 inline constexpr std::int64_t global_step = -1;
 
 /// A rendezvous lives while its step is open, a tensor is unclaimed or a receiver waits.
-class StepTable final : public Extension {
+class StepTable final : public LiveSteps {
  public:
-  static constexpr std::string_view key = "steps";
-
   static StepTable& of(const DeviceState& device) {
     return device.context()->extensions.get<StepTable>();
   }
@@ -76,8 +74,7 @@ class StepTable final : public Extension {
     return use(visit.channel->queue);
   }
 
-  /// The number of live rendezvous, the global one aside.
-  [[nodiscard]] std::size_t live() {
+  [[nodiscard]] std::size_t live() override {
     const std::lock_guard lock(mutex_);
     return steps_.size() - steps_.count(global_step);
   }

@@ -94,9 +94,10 @@ class PluginDevice final : public DeviceState {
 
   /// Whether tfe's own kernel will do, because it never looks inside a buffer.
   static bool only_passes_buffers(const OpInfo& op) {
-    constexpr std::array<std::string_view, 9> names = {
-        "AssignVariableOp", "EnsureShape", "ExpandDims", "Identity",    "PlaceholderWithDefault",
-        "ReadVariableOp",   "Reshape",     "Squeeze",    "StopGradient"};
+    constexpr std::array<std::string_view, 11> names = {
+        "AssignVariableOp", "DestroyResourceOp",      "EnsureShape",    "ExpandDims",
+        "Identity",         "PlaceholderWithDefault", "ReadVariableOp", "Reshape",
+        "Squeeze",          "StopGradient",           "VarHandleOp"};
     return op.transfers || std::ranges::find(names, op.name) != names.end();
   }
 

@@ -33,7 +33,7 @@ class CallQueue : public std::enable_shared_from_this<CallQueue> {
       TFE_TRY(make_room(call, lock));
     }
     if (closed_.load(std::memory_order_relaxed)) return false;
-    TFE_TRY(status_);
+    if (!call.op->releases_waiters) TFE_TRY(status_);
     if (!thread_) TFE_TRY(start());
     const std::shared_ptr<ContextState>& context = call.site.device->context();
     if (last_context_.owner_before(context) || context.owner_before(last_context_)) {
@@ -163,7 +163,7 @@ class CallQueue : public std::enable_shared_from_this<CallQueue> {
   /// The number of the last call that falls with this failure.
   TFE_DETAIL_COLD std::uint64_t poison(const Status& failure) {
     const std::lock_guard lock(mutex_);
-    status_ = failure;
+    if (status_) status_ = failure;
     timeline_->doom(calls_.pushed());
     return calls_.pushed();
   }

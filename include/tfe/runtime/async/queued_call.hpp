@@ -75,7 +75,7 @@ class alignas(block_alignment) QueuedCall {
     Tensors results;
     if (tokens_ && !tokens_->start()) {
       status = tokens_->cancellation();
-    } else if (status) {
+    } else if (status || op_->releases_waiters) {
       status = run_catching(results);
       if (!status && status.error().op().empty()) {
         status = attribute(status.error(), op_->name, location_);

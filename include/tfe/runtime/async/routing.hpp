@@ -84,11 +84,8 @@ class ContextExecutors final : public Extension, public Scheduler {
 /// Whether the call reads something that its caller may change or free as soon as it returns.
 inline bool borrows_from_caller(const Call& call) {
   return call.op->outside_state ||
-         std::any_of(call.inputs.begin(), call.inputs.end(), [](const Operand& input) {
-           const TensorData& tensor = *data_of(input.tensor());
-           const TensorData& owner = tensor.base != nullptr ? *tensor.base : tensor;
-           return owner.storage == Storage::Lent && owner.payload == nullptr;
-         });
+         std::any_of(call.inputs.begin(), call.inputs.end(),
+                     [](const Operand& input) { return is_borrowed(input.tensor()); });
 }
 
 /// Runs a call on its caller, once the ops before it have ended.
