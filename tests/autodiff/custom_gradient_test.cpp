@@ -2,6 +2,8 @@
 
 #include "autodiff/tangents.hpp"
 
+namespace custom_gradient_test {
+
 using namespace test;
 
 TEST_CASE("a custom rule replaces that of the ops inside, in both modes") {
@@ -76,3 +78,5 @@ TEST_CASE("a custom rule that gives the wrong thing is reported") {
   check_fails(tfe::jvp(tfe::custom_gradient(same, by_value), x, x), tfe::Code::Unimplemented,
               "takes dy through differentiable ops");
 }
+
+}  // namespace custom_gradient_test

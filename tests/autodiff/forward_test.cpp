@@ -6,7 +6,7 @@
 
 #include "autodiff/tangents.hpp"
 
-namespace {
+namespace forward_test {
 
 using namespace test;
 using tfe::Code;
@@ -32,9 +32,9 @@ struct IncrementWithRule : Increment {
   }
 };
 
-}  // namespace
+}  // namespace forward_test
 
-template <std::derived_from<Increment> Def>
+template <std::derived_from<forward_test::Increment> Def>
 struct tfe::Kernel<Def, tfe::Cpu, double> {
   static tfe::Status run(tfe::KernelContext& /*context*/, const tfe::NoAttrs& /*attrs*/,
                          tfe::View<const double> x, tfe::View<double> y) {
@@ -42,6 +42,8 @@ struct tfe::Kernel<Def, tfe::Cpu, double> {
     return {};
   }
 };
+
+namespace forward_test {
 
 TEST_CASE("tangents follow ops, unwatched inputs are constants, and watching twice sums") {
   const Tensor x = scalar(3);
@@ -248,3 +250,5 @@ TEST_CASE("accumulators let go of tensors that nobody else holds, and keep the o
   CHECK(only(outer.jvp(total)) == 1001);
   CHECK(only(inner.jvp(total)) == 1001);
 }
+
+}  // namespace forward_test

@@ -2,6 +2,8 @@
 
 #include "autodiff/tangents.hpp"
 
+namespace recompute_test {
+
 using namespace test;
 
 TEST_CASE("recomputation leaves every derivative as it is, for captured tensors too") {
@@ -86,3 +88,5 @@ TEST_CASE("recomputation passes failures on, and takes callables without inputs"
   check_invalid(tfe::recompute([] { return tfe::reshape(scalar(1), {2}); })(), "can't fit");
   CHECK(only(tfe::recompute([] { return scalar(1) + 1.0; })()) == 2);
 }
+
+}  // namespace recompute_test

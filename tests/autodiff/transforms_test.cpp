@@ -2,6 +2,8 @@
 
 #include "autodiff/tangents.hpp"
 
+namespace transforms_test {
+
 using namespace test;
 
 TEST_CASE("grad nests, and passes further arguments on") {
@@ -98,3 +100,5 @@ TEST_CASE("a Hessian agrees with its products") {
         1e-12);
   CHECK(elements(tfe::hessian([](const Tensor& a) { return tfe::sum(a); })(x)) == Doubles(9, 0.0));
 }
+
+}  // namespace transforms_test

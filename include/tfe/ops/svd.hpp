@@ -76,6 +76,7 @@ struct Svd {
   static Result<Tensor> gradient_of_vectors(const detail::linalg::MatrixShape& matrices,
                                             const Result<Tensor>& s, const Result<Tensor>& u,
                                             const Result<Tensor>& v, const Result<Tensor>& du,
+                                            // NOLINTNEXTLINE(performance-unnecessary-value-param)
                                             Result<Tensor> dv) {
     using namespace detail::linalg;
     if constexpr (detail::is_complex<typename Tensor::value_type>) {
