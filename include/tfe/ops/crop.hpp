@@ -73,8 +73,8 @@ struct CropSamples {
   }
 
   /// Interpolates between the values at `below` and `above()`, which have channels too.
-  [[nodiscard]] Floats between(const Floats& low, Floats high) const {
-    return low + (std::move(high) - low) * tfe::expand_dims(fraction, -1);
+  [[nodiscard]] Floats between(const Floats& low, const Floats& high) const {
+    return low + (high - low) * tfe::expand_dims(fraction, -1);
   }
 
   Result<TensorHandle<bool, Device>> inside;
