@@ -119,7 +119,8 @@ TEST_CASE("other layouts are copied and released at once") {
   Offer misaligned({}, {}, 1);
   const float number = 2.5;
   std::memcpy(reinterpret_cast<char*>(misaligned.numbers.data()) + 1, &number, sizeof number);
-  CHECK(copied(std::move(misaligned)) == Floats{2.5});
+  const auto realigned = copied(std::move(misaligned));
+  CHECK(realigned == Floats{2.5});
 }
 
 TEST_CASE("a refused import stays the caller's") {

@@ -44,7 +44,8 @@ TEST_CASE("a mapped tensor is never written, and outlives its file") {
   std::filesystem::remove(folder / "a");
   const auto weights = tfe::unwrap(tfe::variable(x));
   tfe::unwrap(weights.assign_add(x));
-  CHECK(elements(std::move(x) * 2) == elements(weights));
+  const auto doubled = std::move(x) * 2;
+  CHECK(elements(doubled) == elements(weights));
   CHECK(elements(weights).back() == 9998);
 }
 

@@ -119,8 +119,9 @@ class Worker {
     return tfe::full<float>({1 + below(600)}, value, device);
   }
 
-  Tensor doubled(Tensor x) {
-    return tfe::call<FlakyDouble>({chance(12) ? below(300) : -1}, std::move(x));
+  template <class X>
+  Tensor doubled(X&& x) {
+    return tfe::call<FlakyDouble>({chance(12) ? below(300) : -1}, std::forward<X>(x));
   }
 
   /// Half the time the result is dropped while it may still be pending.

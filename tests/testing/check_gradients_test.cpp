@@ -85,7 +85,7 @@ TEMPLATE_TEST_CASE("right gradients pass at any scale, and close to kinks", "", 
 
 TEST_CASE("check_gradients takes lists, indices, complex tensors and several outputs") {
   const auto x = tfe::unwrap(uniform<double>({3}));
-  const auto join = [](auto list) { return tfe::concat(list); };
+  const auto join = [](const auto& list) { return tfe::concat(list); };
   CHECK_THAT(check_gradients(join, std::vector{x, x}), IsOk());
   const auto pick = [&](auto a, auto at) {
     return std::tuple(tfe::gather(a * x, at), tfe::argmax(a), tfe::cast<float>(a));
