@@ -3,10 +3,9 @@
 
 #include "support/tensors.hpp"
 
-using namespace test;
-
 namespace by_name {
 
+using namespace test;
 using tfe::Code;
 
 tfe::DynamicOp named(std::string_view name, const tfe::OpTable& table = tfe::all_ops()) {
