@@ -51,7 +51,7 @@ struct Attributes {
 
 /// `infos` has one entry per dtype.
 void print(std::string_view signature, const std::string& names, std::string_view arguments,
-           const std::string& attributes, const tfe::detail::OpInfo* infos) {
+           const std::string& attributes, bool typeless, const tfe::detail::OpInfo* infos) {
   std::string dtypes;
   bool gradient = false;
   for (std::size_t i = 0; i < tfe::detail::ElementTypes::size; ++i) {
@@ -61,8 +61,8 @@ void print(std::string_view signature, const std::string& names, std::string_vie
     const bool composed = op.compose != nullptr && tfe::dtypes::inexact.contains(op.dtype);
     gradient |= op.differentiable && (op.gradient != nullptr || composed);
   }
-  fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", signature, names, arguments, attributes, dtypes,
-             gradient ? "yes" : "no", infos->device_type);
+  fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", signature, names, arguments, attributes,
+             typeless ? "" : dtypes, gradient ? "yes" : "no", infos->device_type);
 }
 
 template <class Def>
@@ -75,8 +75,9 @@ void describe() {
     typename Def::Attrs defaults{};
     Attributes attributes;
     tfe::detail::describe_attrs(defaults, attributes);
-    print(__PRETTY_FUNCTION__, names, Def::arguments, attributes.text,
-          tfe::detail::op_info<Def, tfe::Cpu, bool>());
+    print(
+        __PRETTY_FUNCTION__, names, Def::arguments, attributes.text,
+        requires { requires Def::typeless; }, tfe::detail::op_info<Def, tfe::Cpu, bool>());
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "tfe/core/hide_macros.inc"
 
+#include "tfe/cpu/rendezvous.hpp"
 #include "tfe/ops/fifo_queue.hpp"
 #include "tfe/ops/named_variable.hpp"
 #include "tfe/ops/rendezvous.hpp"
@@ -13,7 +14,6 @@
 #if !defined(TFE_PRECOMPILED)
 #include "tfe/cpu/named_variable.hpp"
 #include "tfe/cpu/queue.hpp"
-#include "tfe/cpu/rendezvous.hpp"
 #endif
 
 #include "tfe/core/restore_macros.inc"

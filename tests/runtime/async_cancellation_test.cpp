@@ -116,7 +116,7 @@ TEST_CASE("a stop request reaches an op that waits for another executor's handle
   CHECK(only(held) == 1);
 }
 
-TEST_CASE("a stop request ends a running kernel between chunks") {
+TEST_CASE("a stop request ends a queued kernel that is running") {
   const tfe::Context<tfe::Cpu> context({.threads = 1});
   Executor executor;
   const ExecutorScope scope(executor);

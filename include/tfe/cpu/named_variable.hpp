@@ -71,26 +71,6 @@ struct VariableScatterKernel {
 
 }  // namespace detail
 
-template <class Device, class T>
-struct Kernel<ops::VarHandleOp, Device, T> {
-  static Status run(KernelContext& context, const ops::VarHandleOp::Attrs& attrs,
-                    Output<void> handle) {
-    detail::DeviceState& device = *context.site().device;
-    return handle.set_resource(TFE_TRY(detail::ResourceTable::of(device).handle(
-        {device, detail::resource_kind<detail::VariableState>, attrs.name})));
-  }
-};
-
-template <class Device, class T>
-struct Kernel<ops::DestroyResourceOp, Device, T> {
-  static Status run(KernelContext& /*context*/, const ops::DestroyResourceOp::Attrs& attrs,
-                    const AnyTensor& resource) {
-    detail::ResourceSlot& slot = *TFE_TRY(detail::slot_behind(resource));
-    if (slot.take() || attrs.ignore_lookup_error) return {};
-    return slot.absent(Code::NotFound);
-  }
-};
-
 template <class T>
 struct Kernel<ops::VarIsInitializedOp, Cpu, T> {
   static Status run(KernelContext& /*context*/, const NoAttrs& /*attrs*/, const AnyTensor& resource,

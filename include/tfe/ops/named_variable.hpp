@@ -132,6 +132,27 @@ struct ResourceScatterUpdate : detail::VariableScatter {
 
 }  // namespace ops
 
+// These two serve every kernel family, so precompiled builds need them as well.
+template <class Device, class T>
+struct Kernel<ops::VarHandleOp, Device, T> {
+  static Status run(KernelContext& context, const ops::VarHandleOp::Attrs& attrs,
+                    Output<void> handle) {
+    detail::DeviceState& device = *context.site().device;
+    return handle.set_resource(TFE_TRY(detail::ResourceTable::of(device).handle(
+        {device, detail::resource_kind<detail::VariableState>, attrs.name})));
+  }
+};
+
+template <class Device, class T>
+struct Kernel<ops::DestroyResourceOp, Device, T> {
+  static Status run(KernelContext& /*context*/, const ops::DestroyResourceOp::Attrs& attrs,
+                    const AnyTensor& resource) {
+    detail::ResourceSlot& slot = *TFE_TRY(detail::slot_behind(resource));
+    if (slot.take() || attrs.ignore_lookup_error) return {};
+    return slot.absent(Code::NotFound);
+  }
+};
+
 namespace detail {
 struct NamedVariableOps
     : TypeList<ops::VarHandleOp, ops::VarIsInitializedOp, ops::DestroyResourceOp,
