@@ -34,6 +34,18 @@ xsimd::batch<T> mended(xsimd::batch<T> fast, xsimd::batch<T> x, xsimd::batch_boo
   return xsimd::select(doubtful, lane_by_lane<Function>(x), fast);
 }
 
+/// `fast(x)`, for the functions in which xsimd casts a multiple of x to an integer. For doubles
+/// that is a C++ cast, undefined for NaN and huge numbers, so those lanes are kept from it.
+template <class Function, class T>
+xsimd::batch<T> within_integers(xsimd::batch<T> x, auto fast) {
+  if constexpr (std::is_same_v<T, float>) {
+    return fast(x);
+  } else {
+    const auto castable = xsimd::abs(x) < xsimd::batch<T>(1e15);
+    return mended<Function>(fast(xsimd::select(castable, x, xsimd::batch<T>(0))), x, ~castable);
+  }
+}
+
 /// xsimd's exponentials give infinity a little before the true result overflows.
 template <class T>
 xsimd::batch_bool<T> near_overflow(xsimd::batch<T> x) {
@@ -47,23 +59,40 @@ xsimd::batch_bool<T> near_overflow(xsimd::batch<T> x) {
 auto vectorized(fn::Abs /*function*/, auto x) { return xsimd::abs(x); }
 auto vectorized(fn::Log1p /*function*/, auto x) { return xsimd::log1p(x); }
 auto vectorized(fn::Sqrt /*function*/, auto x) { return xsimd::sqrt(x); }
-auto vectorized(fn::Sin /*function*/, auto x) { return xsimd::sin(x); }
-auto vectorized(fn::Cos /*function*/, auto x) { return xsimd::cos(x); }
-auto vectorized(fn::Floor /*function*/, auto x) { return xsimd::floor(x); }
-auto vectorized(fn::Tan /*function*/, auto x) { return xsimd::tan(x); }
+auto vectorized(fn::Sin /*function*/, auto x) {
+  return within_integers<fn::Sin>(x, [](auto y) { return xsimd::sin(y); });
+}
+auto vectorized(fn::Cos /*function*/, auto x) {
+  return within_integers<fn::Cos>(x, [](auto y) { return xsimd::cos(y); });
+}
+auto vectorized(fn::Floor /*function*/, auto x) {
+  return within_integers<fn::Floor>(x, [](auto y) { return xsimd::floor(y); });
+}
+auto vectorized(fn::Tan /*function*/, auto x) {
+  return within_integers<fn::Tan>(x, [](auto y) { return xsimd::tan(y); });
+}
 auto vectorized(fn::Asin /*function*/, auto x) { return xsimd::asin(x); }
 auto vectorized(fn::Acos /*function*/, auto x) { return xsimd::acos(x); }
 auto vectorized(fn::Atan /*function*/, auto x) { return xsimd::atan(x); }
-auto vectorized(fn::Sinh /*function*/, auto x) { return xsimd::sinh(x); }
-auto vectorized(fn::Cosh /*function*/, auto x) { return xsimd::cosh(x); }
+auto vectorized(fn::Sinh /*function*/, auto x) {
+  return within_integers<fn::Sinh>(x, [](auto y) { return xsimd::sinh(y); });
+}
+auto vectorized(fn::Cosh /*function*/, auto x) {
+  return within_integers<fn::Cosh>(x, [](auto y) { return xsimd::cosh(y); });
+}
 auto vectorized(fn::Asinh /*function*/, auto x) { return xsimd::asinh(x); }
 auto vectorized(fn::Atanh /*function*/, auto x) { return xsimd::atanh(x); }
-auto vectorized(fn::Ceil /*function*/, auto x) { return xsimd::ceil(x); }
-auto vectorized(fn::Rint /*function*/, auto x) { return xsimd::nearbyint(x); }
+auto vectorized(fn::Ceil /*function*/, auto x) {
+  return within_integers<fn::Ceil>(x, [](auto y) { return xsimd::ceil(y); });
+}
+auto vectorized(fn::Rint /*function*/, auto x) {
+  return within_integers<fn::Rint>(x, [](auto y) { return xsimd::nearbyint(y); });
+}
 auto vectorized(fn::Sigmoid /*function*/, auto x) { return fn::Sigmoid::scalar(x); }
 
 auto vectorized(fn::Expm1 /*function*/, auto x) {
-  return mended<fn::Expm1>(xsimd::expm1(x), x, near_overflow(x));
+  const auto fast = within_integers<fn::Expm1>(x, [](auto y) { return xsimd::expm1(y); });
+  return mended<fn::Expm1>(fast, x, near_overflow(x));
 }
 
 template <class T>
@@ -99,7 +128,10 @@ template <class T>
 [[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Exp /*function*/, xsimd::batch<T> x) {
   using Batch = xsimd::batch<T>;
   if constexpr (std::is_same_v<T, double>) {
-    return mended<fn::Exp>(xsimd::exp(x), x, near_overflow(x));
+    // Masks of -inf are common, and stay on the vector path this way.
+    const Batch floored = xsimd::select(x < Batch(-1000), Batch(-1000), x);
+    const Batch fast = within_integers<fn::Exp>(floored, [](auto y) { return xsimd::exp(y); });
+    return mended<fn::Exp>(fast, x, near_overflow(x));
   } else {
     // exp(x) = 2^n exp(r), with |r| at most ln(2) / 2 and a minimax polynomial for exp(r). Results
     // that would be subnormal are zero, which also keeps masked softmax rows off a slow path.
@@ -123,7 +155,7 @@ template <class T>
 [[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Tanh /*function*/, xsimd::batch<T> x) {
   using Batch = xsimd::batch<T>;
   if constexpr (std::is_same_v<T, double>) {
-    return xsimd::tanh(x);
+    return within_integers<fn::Tanh>(x, [](auto y) { return xsimd::tanh(y); });
   } else {
     // x P(x²) / Q(x²), a minimax fit on [0, 9.02], past which tanh rounds to 1. It is within
     // 4e-7 of the true value, relatively, and several times as fast as xsimd's.
