@@ -3,12 +3,12 @@
 // Between tensors and Eigen. A tensor's last axis is the matrix's columns, and the others, taken
 // together, its rows; so a vector is one row.
 
-#include <Eigen/Core>
 #include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/runtime/read.hpp"
 #include "tfe/runtime/wrap.hpp"
 

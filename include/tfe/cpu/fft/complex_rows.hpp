@@ -8,12 +8,15 @@
 #include <array>
 #include <complex>
 #include <cstdint>
-#include <unsupported/Eigen/FFT>
 
 #include "tfe/core/scratch.hpp"
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/fft/unit_roots.hpp"
 #include "tfe/cpu/strided.hpp"
 #include "tfe/cpu/transpose_loop.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <unsupported/Eigen/FFT>
 
 namespace tfe::detail {
 

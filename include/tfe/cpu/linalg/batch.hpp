@@ -4,7 +4,6 @@
 // sees only two types: column-major matrices of double and of complex128. All that touches Eigen is
 // a template, so a program compiles only what it calls.
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -14,6 +13,7 @@
 #include <new>
 #include <type_traits>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/strided.hpp"
 #include "tfe/ops/matrix_shape.hpp"
 #include "tfe/runtime/kernel.hpp"

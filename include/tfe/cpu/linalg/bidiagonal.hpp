@@ -2,14 +2,17 @@
 
 // The singular values of a real bidiagonal matrix, by Golub and Kahan's implicit QR iteration.
 
-#include <Eigen/Jacobi>
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <utility>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/linalg/batch.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <Eigen/Jacobi>
 
 namespace tfe::detail::linalg {
 

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <complex>
 #include <cstdint>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/linalg/vectors.hpp"
 #include "tfe/ops/eigh.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <Eigen/Eigenvalues>
 
 namespace tfe {
 namespace detail::linalg {

@@ -2,15 +2,18 @@
 
 // Inverses, square systems and determinants, by LU with row pivoting.
 
-#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
 #include <numbers>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/linalg/batch.hpp"
 #include "tfe/ops/determinant.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <Eigen/LU>
 
 namespace tfe {
 namespace detail::linalg {

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <Eigen/QR>
 #include <algorithm>
 #include <cstdint>
 #include <utility>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/linalg/vectors.hpp"
 #include "tfe/ops/qr.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <Eigen/QR>
 
 namespace tfe {
 namespace detail::linalg {

@@ -2,12 +2,15 @@
 
 // Triangular systems and the Cholesky factor.
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cstdint>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/linalg/batch.hpp"
 #include "tfe/ops/triangular.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <Eigen/Cholesky>
 
 namespace tfe {
 namespace detail::linalg {

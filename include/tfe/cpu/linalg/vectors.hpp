@@ -2,13 +2,16 @@
 
 // Forming orthonormal vectors, and settling their phases.
 
-#include <Eigen/Householder>
 #include <algorithm>
 #include <cmath>
 #include <complex>
 #include <cstdint>
 
+#include "tfe/cpu/eigen_core.hpp"
 #include "tfe/cpu/linalg/batch.hpp"
+
+// After eigen_core.hpp, which must be the one to include Eigen's core.
+#include <Eigen/Householder>
 
 namespace tfe::detail::linalg {
 
