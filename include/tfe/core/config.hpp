@@ -23,6 +23,13 @@
 #define TFE_DETAIL_COMPILE_ONCE(...) static_assert(true)
 #endif
 
+// Marks a function that is defined in an .ipp file, which a precompiled build compiles in src/.
+#if defined(TFE_PRECOMPILED)
+#define TFE_DETAIL_LINKED
+#else
+#define TFE_DETAIL_LINKED inline
+#endif
+
 // State that must exist once per process, even across shared libraries with hidden visibility.
 #if defined(_WIN32)
 #define TFE_DETAIL_PROCESS_WIDE

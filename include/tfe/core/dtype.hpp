@@ -34,6 +34,8 @@ enum class DType : std::uint8_t {
   Complex64,
   Complex128,
   Resource,  ///< A handle to something mutable, such as a variable.
+  String,    ///< Byte strings, which only graphs compute on.
+  Variant,   ///< A value that only graphs look into, such as a list of tensors.
   Invalid,   ///< What a null handle reports.
 };
 
@@ -62,24 +64,11 @@ struct DTypeFacts {
   std::size_t size;
 };
 
-inline constexpr std::array<DTypeFacts, 17> dtype_facts = {{
-    {"bool", 1},
-    {"int8", 1},
-    {"int16", 2},
-    {"int32", 4},
-    {"int64", 8},
-    {"uint8", 1},
-    {"uint16", 2},
-    {"uint32", 4},
-    {"uint64", 8},
-    {"float16", 2},
-    {"bfloat16", 2},
-    {"float32", 4},
-    {"float64", 8},
-    {"complex64", 8},
-    {"complex128", 16},
-    {"resource", 0},
-    {"invalid", 0},
+inline constexpr std::array<DTypeFacts, 19> dtype_facts = {{
+    {"bool", 1},     {"int8", 1},    {"int16", 2},   {"int32", 4},     {"int64", 8},
+    {"uint8", 1},    {"uint16", 2},  {"uint32", 4},  {"uint64", 8},    {"float16", 2},
+    {"bfloat16", 2}, {"float32", 4}, {"float64", 8}, {"complex64", 8}, {"complex128", 16},
+    {"resource", 0}, {"string", 0},  {"variant", 0}, {"invalid", 0},
 }};
 
 constexpr const DTypeFacts& facts_of(DType dtype) {
@@ -99,10 +88,10 @@ inline constexpr DType dtype_of = static_cast<DType>(detail::ElementTypes::index
 /// NumPy's name for a dtype, such as "float32".
 constexpr std::string_view name_of(DType dtype) { return detail::facts_of(dtype).name; }
 
-/// The bytes in one element.
+/// The bytes in one element; zero for the dtypes that are no `Element`.
 constexpr std::size_t size_of(DType dtype) { return detail::facts_of(dtype).size; }
 
-/// A set of dtypes, such as those that an op allows. Combine sets with `|`.
+/// A set of dtypes, such as those that an op allows. Combine sets with `|` and `&`.
 struct DTypeSet {
   constexpr DTypeSet(std::initializer_list<DType> members) {
     for (const DType dtype : members) bits |= 1U << static_cast<unsigned>(dtype);
@@ -114,6 +103,11 @@ struct DTypeSet {
 
   friend constexpr DTypeSet operator|(DTypeSet a, DTypeSet b) {
     a.bits |= b.bits;
+    return a;
+  }
+
+  friend constexpr DTypeSet operator&(DTypeSet a, DTypeSet b) {
+    a.bits &= b.bits;
     return a;
   }
 

@@ -150,6 +150,8 @@ namespace ops {
 struct FusedBatchNorm {
   static constexpr std::string_view name = "FusedBatchNorm";
   static constexpr std::string_view arguments = "x:T scale:T offset:T mean:T variance:T";
+  static constexpr std::string_view results =
+      "y:T batch_mean:T batch_variance:T reserve_space_1:T reserve_space_2:T";
   static constexpr bool composite = true;
   static constexpr DTypeSet dtypes = {DType::Float32, DType::Float64};
   using Attrs = detail::BatchNormAttrs;
@@ -166,6 +168,8 @@ struct FusedBatchNorm {
 struct FusedBatchNormV3 : detail::MixedBatchNorm {
   static constexpr std::string_view name = "FusedBatchNormV3";
   static constexpr std::string_view arguments = "x:T scale:U offset:U mean:U variance:U";
+  static constexpr std::string_view results =
+      "y:T batch_mean:U batch_variance:U reserve_space_1:U reserve_space_2:U reserve_space_3:U";
   using Attrs = detail::BatchNormAttrs;
   using Inputs = Args<arg::Same, float, float, float, float>;
   using Outputs = Args<arg::Same, float, float, float, float, float>;
@@ -185,6 +189,8 @@ struct FusedBatchNormGradV3 : detail::MixedBatchNorm {
   static constexpr std::string_view name = "FusedBatchNormGradV3";
   static constexpr std::string_view arguments =
       "y_backprop:T x:T scale:float32 reserve_space_1:U reserve_space_2:U reserve_space_3:U";
+  static constexpr std::string_view results =
+      "x_backprop:T scale_backprop:U offset_backprop:U reserve_space_4:U reserve_space_5:U";
   using Inputs = Args<arg::Same, arg::Same, float, float, float, float>;
   using Outputs = Args<arg::Same, float, float, float, float>;
   struct Attrs : detail::BatchNormAttrs {

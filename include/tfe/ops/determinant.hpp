@@ -43,6 +43,7 @@ struct MatrixDeterminant {
 struct LogMatrixDeterminant {
   static constexpr std::string_view name = "LogMatrixDeterminant";
   static constexpr std::string_view arguments = "input:T";
+  static constexpr std::string_view results = "sign:T log_abs_determinant:T";
   static constexpr DTypeSet dtypes = detail::linalg::factored_dtypes;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   using Attrs = NoAttrs;

@@ -15,6 +15,7 @@ namespace ops {
 struct SelfAdjointEigV2 {
   static constexpr std::string_view name = "SelfAdjointEigV2";
   static constexpr std::string_view arguments = "input:T";
+  static constexpr std::string_view results = "e:T v:T";
   static constexpr DTypeSet dtypes = detail::linalg::factored_dtypes;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   struct Attrs {

@@ -22,6 +22,7 @@ namespace ops {
 struct Qr {
   static constexpr std::string_view name = "Qr";
   static constexpr std::string_view arguments = "input:T";
+  static constexpr std::string_view results = "q:T r:T";
   static constexpr DTypeSet dtypes = detail::linalg::factored_dtypes;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   using Attrs = QrOptions;

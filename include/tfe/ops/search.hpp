@@ -68,6 +68,7 @@ struct Where {
 struct Unique {
   static constexpr std::string_view name = "Unique";
   static constexpr std::string_view arguments = "x:T";
+  static constexpr std::string_view results = "y:T idx:out_idx";
   static constexpr DTypeSet dtypes = dtypes::real | dtypes::boolean;
   static constexpr bool differentiable = false;
   using Outputs = Args<arg::Same, arg::Chosen>;

@@ -39,6 +39,7 @@ struct BroadcastArgs : detail::TakesShapes {
 struct BroadcastGradientArgs : detail::TakesShapes {
   static constexpr std::string_view name = "BroadcastGradientArgs";
   static constexpr std::string_view arguments = "s0:T s1:T";
+  static constexpr std::string_view results = "r0:T r1:T";
 
   static Result<std::array<Shape, 2>> shape(const Attrs& attrs, const Shape& s0, const Shape& s1) {
     TFE_TRY(BroadcastArgs::shape(attrs, s0, s1));

@@ -82,6 +82,7 @@ struct LogSoftmax : detail::AlongLastAxis {
 struct SparseSoftmaxCrossEntropyWithLogits : detail::CrossEntropy {
   static constexpr std::string_view name = "SparseSoftmaxCrossEntropyWithLogits";
   static constexpr std::string_view arguments = "features:T labels:Tlabels";
+  static constexpr std::string_view results = "loss:T backprop:T";
   using Inputs = Args<arg::Same, arg::Index>;
 
   static Result<std::array<Shape, 2>> shape(const Attrs& /*attrs*/, const Shape& logits,
@@ -103,6 +104,7 @@ struct SparseSoftmaxCrossEntropyWithLogits : detail::CrossEntropy {
 struct SoftmaxCrossEntropyWithLogits : detail::CrossEntropy {
   static constexpr std::string_view name = "SoftmaxCrossEntropyWithLogits";
   static constexpr std::string_view arguments = "features:T labels:T";
+  static constexpr std::string_view results = "loss:T backprop:T";
   static constexpr Saves saves = Saves::Inputs;
 
   static Result<std::array<Shape, 2>> shape(const Attrs& /*attrs*/, const Shape& logits,

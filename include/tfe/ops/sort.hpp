@@ -71,6 +71,7 @@ namespace ops {
 struct TopKV2 : detail::Orders {
   static constexpr std::string_view name = "TopKV2";
   static constexpr std::string_view arguments = "input:T k:Tk";
+  static constexpr std::string_view results = "values:T indices:index_type";
   static constexpr DTypeSet dtypes = dtypes::real;
   using Outputs = Args<arg::Same, arg::Chosen>;
   struct Attrs {

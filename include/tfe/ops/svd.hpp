@@ -23,6 +23,7 @@ namespace ops {
 struct Svd {
   static constexpr std::string_view name = "Svd";
   static constexpr std::string_view arguments = "input:T";
+  static constexpr std::string_view results = "s:T u:T v:T";
   static constexpr DTypeSet dtypes = detail::linalg::factored_dtypes;
   static constexpr Saves saves = Saves::InputsAndOutputs;
   struct Attrs {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Shows an erased call's attributes to a device whose kernels don't know their C++ type.
+// Shows an erased call's attributes to code that doesn't know their C++ type.
 
 #include <cstddef>
 #include <cstdint>
@@ -8,18 +8,25 @@
 #include <string_view>
 #include <type_traits>
 
-#include "tfe/core/dtype.hpp"
-#include "tfe/core/shape.hpp"
+#include "tfe/core/any_tensor.hpp"
 
 namespace tfe::detail {
 
-/// A visitor for `Attrs::describe`. It passes over tensors, functions, lists of anything but
-/// integers, and optional values that are unset.
+/// A visitor for `Attrs::describe`. It passes over functions, lists of anything but integers, and
+/// optional values that are unset.
 class AttrSink {
  public:
   template <class Member>
   void attribute(std::string_view name, const Member& member) {
-    if constexpr (std::is_integral_v<Member> || std::is_same_v<Member, DType>) {
+    if constexpr (std::is_same_v<Member, bool>) {
+      take_flag(name, member);
+    } else if constexpr (std::is_same_v<Member, DType>) {
+      take_dtype(name, member);
+    } else if constexpr (std::is_same_v<Member, Shape>) {
+      take_shape(name, member);
+    } else if constexpr (std::is_same_v<Member, AnyTensor>) {
+      take_tensor(name, member);
+    } else if constexpr (std::is_integral_v<Member>) {
       take_integer(name, static_cast<std::int64_t>(member));
     } else if constexpr (std::is_floating_point_v<Member>) {
       take_real(name, static_cast<double>(member));
@@ -51,6 +58,14 @@ class AttrSink {
  private:
   virtual void take_integer(std::string_view name, std::int64_t value) = 0;
   virtual void take_integers(std::string_view name, const Ints& values) = 0;
+  virtual void take_flag(std::string_view name, bool value) { take_integer(name, value ? 1 : 0); }
+  virtual void take_dtype(std::string_view name, DType value) {
+    take_integer(name, static_cast<std::int64_t>(value));
+  }
+  virtual void take_shape(std::string_view name, const Shape& value) {
+    take_integers(name, value.sizes());
+  }
+  virtual void take_tensor(std::string_view /*name*/, const AnyTensor& /*value*/) {}
   /// Stands for the list of the first input's axes.
   virtual void take_every_axis(std::string_view name) = 0;
   virtual void take_real(std::string_view name, double value) = 0;

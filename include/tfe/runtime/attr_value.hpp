@@ -17,6 +17,7 @@ namespace tfe {
 /// An attribute that names a function.
 struct FunctionName {
   std::string name;
+  friend bool operator==(const FunctionName&, const FunctionName&) = default;
 };
 
 /// The value of an attribute that is set by name: a bool, an integer, a float, a string, a `DType`,
@@ -41,6 +42,13 @@ class AttrValue {
   template <class T, class Device>
   AttrValue(const TensorHandle<T, Device>& value) : AttrValue(value.erased()) {}
   AttrValue(FunctionName value) : items_{Item(std::move(value))} {}
+
+  /// A list, from `items()` of other values.
+  static AttrValue list_of(std::vector<Item> items) {
+    AttrValue list = Ints();
+    list.items_ = std::move(items);
+    return list;
+  }
 
   /// Lists. An empty one suits a list of any kind.
   AttrValue(std::initializer_list<AttrValue> list) : is_list_(true) { append(list); }

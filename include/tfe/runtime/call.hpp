@@ -80,12 +80,21 @@ struct AttrsType {
   void (*show)(void* attrs, AttrSink& sink) = nullptr;
 };
 
+/// How TensorFlow spells a call of an op. Each member is empty unless the definition states it.
+struct OpSpelling {
+  std::string_view arguments{};
+  std::string_view results{};
+  std::string_view dtype_attribute{};
+};
+
 /// One op for one dtype and kernel family.
 struct OpInfo {
   std::string_view name;
   DType dtype = DType::Invalid;
   std::string_view device_type;
   const AttrsType* attrs = nullptr;
+  /// Null for an op that states no `arguments`, and so is not one of TensorFlow's.
+  const OpSpelling* spelling = nullptr;
   Status (*infer)(const Call& call, OutputSpecs& specs) = nullptr;
   /// Null if the family has no kernel. It finds `outputs` allocated or, if `kernel_allocates`, null
   /// and described by `specs`.

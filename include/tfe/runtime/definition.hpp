@@ -75,7 +75,8 @@ enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 /// `fields.attribute(name, member)`, `required(name, member)`, `choice(name, enum, {labels})`, or
 /// `host_input(name, member)` for an input that is read into it; `ignored(name)` accepts an
 /// attribute that has no effect. Where no input has the op's dtype, the attribute that
-/// `dtype_attribute` names (default: "dtype") gives it.
+/// `dtype_attribute` names (default: "dtype") gives it. An op with several outputs lists them in
+/// `results`, in the form of `arguments`, since the functions in a model refer to them by name.
 template <class Def>
 concept OpDefinition = requires {
   { Def::name } -> std::convertible_to<std::string_view>;

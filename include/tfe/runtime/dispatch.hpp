@@ -31,6 +31,9 @@ class Interceptor {
   /// inputs, so copy first those that are needed afterwards.
   virtual Status intercept(Call& call, Tensors& outputs) = 0;
 
+  /// The newest interceptor alone is offered a composite, before that is taken apart.
+  inline virtual Status intercept_composite(Call& call, Tensors& outputs);
+
   /// Whether it runs ops of its own on a call's outputs, which only the interceptors behind it see.
   [[nodiscard]] virtual bool computes_tangents() const { return false; }
 
@@ -273,6 +276,10 @@ class InheritedSite final : public Interceptor {
   return attribute(status.error(), call.op->name, call.site.location);
 }
 
+inline Status Interceptor::intercept_composite(Call& call, Tensors& outputs) {
+  return run_composite(call, outputs);
+}
+
 [[gnu::noinline]] inline Status place_and_proceed(Call& call, Tensors& outputs) {
   for (const Operand& input : call.inputs) {
     if (input.tensor().is_null()) [[unlikely]]
@@ -289,9 +296,11 @@ class InheritedSite final : public Interceptor {
   for (Operand& input : call.inputs) {
     if (device_state_of(input.tensor()) != call.site.device) TFE_TRY(admit_stranger(call, input));
   }
-  if (call.op->compose != nullptr) [[unlikely]]
-    return run_composite(call, outputs);
   call.next = innermost_interceptor;
+  if (call.op->compose != nullptr) [[unlikely]] {
+    return call.next != nullptr ? call.next->intercept_composite(call, outputs)
+                                : run_composite(call, outputs);
+  }
   return proceed(call, outputs);
 }
 

@@ -252,12 +252,22 @@ constexpr void describe_gradient(OpInfo& info) {
   }
 }
 
+template <class Def>
+inline constexpr OpSpelling spelling_of = [] {
+  OpSpelling spelling;
+  if constexpr (requires { Def::arguments; }) spelling.arguments = Def::arguments;
+  if constexpr (requires { Def::results; }) spelling.results = Def::results;
+  if constexpr (requires { Def::dtype_attribute; }) spelling.dtype_attribute = Def::dtype_attribute;
+  return spelling;
+}();
+
 template <class Def, class Device, class T>
 constexpr OpInfo describe_op() {
   OpInfo info{.name = Def::name,
               .dtype = dtype_of<T>,
               .device_type = Device::name,
               .attrs = &attrs_type<typename Def::Attrs>};
+  if constexpr (requires { Def::arguments; }) info.spelling = &spelling_of<Def>;
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
   if constexpr (requires { Def::outside_state; }) info.outside_state = Def::outside_state;

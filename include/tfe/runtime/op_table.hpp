@@ -66,6 +66,9 @@ using OpsByDType = std::array<const OpInfo*, ElementTypes::size>;
 struct OpEntry {
   std::vector<Argument> arguments;
   std::vector<KindRule> kinds;
+  std::vector<KindRule> output_kinds;
+  /// Empty for an op with one output, or one list of them.
+  std::vector<Argument> results;
   /// Every name that may be set, those of dtypes and lengths too.
   std::vector<std::string> attributes;
   DTypeSet dtypes = dtypes::all;
@@ -75,6 +78,10 @@ struct OpEntry {
   std::vector<OpsByDType> devices;
   std::shared_ptr<void> (*read_attrs)(FieldReader& reader) = nullptr;
 };
+
+/// An op that only graphs run, as graph/graph_op.hpp defines it.
+struct GraphOp;
+struct OpLookup;
 
 /// Where `text` is empty, the arguments are named by position, and data has type T.
 [[gnu::noinline]] inline void name_arguments(OpEntry& entry, std::string_view text,
@@ -111,23 +118,24 @@ std::shared_ptr<void> read_attrs(FieldReader& reader) {
   return attrs;
 }
 
-/// The first dtype that `Def` allows, floats first, for asking about its signature.
-template <class Def, class... T>
+/// The first of `Kept`, floats first, for asking about an op's signature.
+template <DTypeSet Kept, class... T>
 auto some_allowed_type(TypeList<T...> /*candidates*/) {
-  using Allowed = typename FirstOf<
-      std::conditional_t<dtypes_of<Def>().contains(DType::Float32), float, void>,
-      std::conditional_t<dtypes_of<Def>().contains(dtype_of<T>), T, void>...>::type;
+  using Allowed =
+      typename FirstOf<std::conditional_t<Kept.contains(DType::Float32), float, void>,
+                       std::conditional_t<Kept.contains(dtype_of<T>), T, void>...>::type;
   return std::type_identity<Allowed>{};
 }
 
-template <class Def, class Device, class... T>
+/// `Allowed` stands in for the dtypes outside `Kept`, which are then not instantiated.
+template <class Def, class Device, DTypeSet Kept, class Allowed, class... T>
 OpsByDType ops_by_dtype(TypeList<T...> /*dtypes*/) {
   if constexpr (Precompiled<Def, Device>) {
     OpsByDType all{};
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = op_info<Def, Device, bool>() + i;
     return all;
   } else {
-    return {op_info<Def, Device, T>()...};
+    return {op_info<Def, Device, std::conditional_t<Kept.contains(dtype_of<T>), T, Allowed>>()...};
   }
 }
 
@@ -142,23 +150,40 @@ class OpTable {
   /// name gains the family, or is replaced if it is another op.
   template <OpDefinition Def, DeviceType Device = Cpu>
   OpTable& add(std::string_view name = Def::name) {
+    return add_for<Def, dtypes::all, Device>(name);
+  }
+
+  /// Adds an op that only graphs run, such as those on strings and lists of tensors.
+  template <class Def>
+    requires requires { Def::template graph_op<Def>(); }
+  OpTable& add(std::string_view name = Def::name) {
+    graph_ops_.insert_or_assign(std::string(name), Def::template graph_op<Def>());
+    return *this;
+  }
+
+  /// `add` for just some dtypes, which makes a header-only program smaller still.
+  template <OpDefinition Def, DTypeSet Wanted, DeviceType Device = Cpu>
+  OpTable& add_for(std::string_view name = Def::name) {
     using Attrs = typename Def::Attrs;
-    using T = typename decltype(detail::some_allowed_type<Def>(detail::ElementTypes{}))::type;
+    constexpr DTypeSet kept =
+        detail::Typeless<Def> ? dtypes::boolean : detail::dtypes_of<Def>() & Wanted;
+    static_assert(kept.bits != 0, "The op takes none of these dtypes.");
+    using T = typename decltype(detail::some_allowed_type<kept>(detail::ElementTypes{}))::type;
     detail::OpEntry entry;
     entry.kinds = rules(typename detail::OpTraits<Def, T>::Inputs{});
-    entry.dtypes = detail::dtypes_of<Def>();
+    entry.output_kinds = rules(typename detail::OpTraits<Def, T>::Outputs{});
+    entry.dtypes = kept;
     if constexpr (requires { Def::dtype_attribute; }) entry.dtype_attribute = Def::dtype_attribute;
     if constexpr (detail::Typeless<Def>) entry.dtype_attribute = {};
-    entry.devices.push_back(detail::ops_by_dtype<Def, Device>(detail::ElementTypes{}));
+    entry.devices.push_back(detail::ops_by_dtype<Def, Device, kept, T>(detail::ElementTypes{}));
     entry.read_attrs = &detail::read_attrs<Attrs>;
     detail::FieldNames fields;
     Attrs defaults{};
     detail::describe_attrs(defaults, fields);
-    std::string_view arguments;
-    if constexpr (requires { Def::arguments; }) arguments = Def::arguments;
-    return insert(name, std::move(entry), arguments, std::move(fields));
+    return insert(name, std::move(entry), detail::spelling_of<Def>, std::move(fields));
   }
 
+  /// This and `names` leave out the ops that only graphs run.
   [[nodiscard]] bool contains(std::string_view name) const { return entries_.contains(name); }
 
   /// In alphabetical order.
@@ -171,6 +196,7 @@ class OpTable {
 
  private:
   friend class DynamicOp;
+  friend struct detail::OpLookup;
   using Entry = std::shared_ptr<const detail::OpEntry>;
 
   template <class... Kinds>
@@ -179,8 +205,9 @@ class OpTable {
   }
 
   [[gnu::noinline]] OpTable& insert(std::string_view name, detail::OpEntry entry,
-                                    std::string_view arguments, detail::FieldNames fields) {
-    detail::name_arguments(entry, arguments, std::move(fields));
+                                    const detail::OpSpelling& spelling, detail::FieldNames fields) {
+    detail::name_arguments(entry, spelling.arguments, std::move(fields));
+    entry.results = detail::parse_arguments(spelling.results);
     Entry& slot = entries_[std::string(name)];
     if (slot && slot->devices[0][0]->name == entry.devices[0][0]->name) {
       entry.devices.insert(entry.devices.end(), slot->devices.begin(), slot->devices.end());
@@ -196,6 +223,7 @@ class OpTable {
   }
 
   detail::ByName<Entry> entries_;
+  detail::ByName<const detail::GraphOp*> graph_ops_;
 };
 
 }  // namespace tfe

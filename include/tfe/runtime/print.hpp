@@ -18,6 +18,8 @@ template <class = void>
 TFE_DETAIL_COLD std::string tensor_text(const AnyTensor& tensor, int precision) {
   if (tensor.is_null()) return "<null>";
   if (tensor.dtype() == DType::Resource) return "<resource>";
+  if (tensor.dtype() == DType::Variant) return "<variant>";
+  if (tensor.dtype() == DType::String) return fmt::format("<string {}>", tensor.shape());
   const Result<AnyTensor> value = on_host(tensor);
   if (!value) return fmt::format("<{} {}: {}>", tensor.dtype(), tensor.shape(), value.error());
   return ArrayText(value->dtype(), value->shape(), data_of(*value)->data, precision).to_string();
