@@ -1,0 +1,22 @@
+#pragma once
+
+// `all_ops.hpp`, `io.hpp` and `function.hpp`, with sessions, SavedModels and export. It also needs
+// protozero.
+
+#include "tfe/core/hide_macros.inc"
+
+#include "tfe/all_ops.hpp"
+#include "tfe/function.hpp"
+#include "tfe/graph/model_ops.hpp"
+#include "tfe/graph/strings.hpp"
+#include "tfe/io.hpp"
+
+#if !defined(TFE_PRECOMPILED)
+#include "tfe/graph/ops/list_ops.ipp"
+#include "tfe/graph/ops/media_ops.ipp"
+#include "tfe/graph/ops/sparse_ops.ipp"
+#include "tfe/graph/ops/state_ops.ipp"
+#include "tfe/graph/ops/text_ops.ipp"
+#endif
+
+#include "tfe/core/restore_macros.inc"

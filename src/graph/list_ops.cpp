@@ -1,0 +1,1 @@
+#include "tfe/graph/ops/list_ops.ipp"

@@ -1,0 +1,1 @@
+#include "tfe/graph/ops/media_ops.ipp"

@@ -1,0 +1,1 @@
+#include "tfe/graph/ops/sparse_ops.ipp"

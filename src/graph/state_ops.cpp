@@ -1,0 +1,1 @@
+#include "tfe/graph/ops/state_ops.ipp"

@@ -1,0 +1,1 @@
+#include "tfe/graph/ops/text_ops.ipp"
