@@ -38,7 +38,23 @@ enum class NodeKind : std::uint8_t {
   NextIteration,
 };
 
-struct Plan;
+struct PlanNode;
+
+/// Each input comes before its user, except for a Merge's from a NextIteration.
+struct Plan {
+  /// What `value` stands for, past any nodes that only forward it.
+  [[nodiscard]] Value source_of(Value value) const;
+  /// Null unless `value` is a constant.
+  [[nodiscard]] const AnyTensor* constant(Value value) const;
+  /// Per node, how many inputs and results are an output of it.
+  [[nodiscard]] std::vector<std::uint32_t> count_uses() const;
+
+  std::vector<PlanNode> nodes;
+  std::size_t parameters = 0;
+  std::vector<Value> results;
+  /// Per loop of TensorFlow 1, the one around it.
+  std::vector<std::uint32_t> outer_loop = {0};
+};
 
 struct PlanNode {
   NodeKind kind = NodeKind::Forward;
@@ -62,6 +78,22 @@ struct PlanNode {
   /// For an Enter: its loop, and whether the value stays for every iteration.
   std::string frame{};
   bool invariant = false;
+  /// A target or a control edge asks for it, so it runs even if nothing uses it.
+  bool required = false;
+  /// The loop of TensorFlow 1 that it runs in; 0 is none. A loop's nodes are next to each other.
+  std::uint32_t loop = 0;
+  /// The loop that an Enter leads into.
+  std::uint32_t entered = 0;
+  /// How many outputs a Switch has.
+  std::uint32_t ways = 0;
+  /// It forwards the results of a call or loop, after all that this does.
+  bool stands_for_call = false;
+  /// It is a constant that an op of the table made.
+  bool is_handle_of_op = false;
+  /// Those that its attributes name.
+  DTypeSet types = {};
+  /// Why it can't run, which matters only if it survives pruning.
+  std::optional<Error> problem{};
 
   [[nodiscard]] bool is_pure() const { return effects == Effects::None && !guarded; }
 
@@ -72,29 +104,30 @@ struct PlanNode {
   }
 };
 
-/// Each input comes before its user, except for a Merge's from a NextIteration.
-struct Plan {
-  std::vector<PlanNode> nodes{};
-  std::size_t parameters = 0;
-  std::vector<Value> results{};
-
-  /// Null unless `value` is a constant.
-  [[nodiscard]] const AnyTensor* constant(Value value) const {
+inline Value Plan::source_of(Value value) const {
+  for (;;) {
     const PlanNode& node = nodes[value.node];
-    return node.kind == NodeKind::Constant && !node.guarded ? &node.constant : nullptr;
-  }
-
-  /// Per node, how many inputs and results are an output of it.
-  [[nodiscard]] std::vector<std::uint32_t> count_uses() const {
-    std::vector<std::uint32_t> uses(nodes.size());
-    for (const PlanNode& node : nodes) {
-      for (const Value input : node.inputs) ++uses[input.node];
-      for (const std::uint32_t control : node.controls) ++uses[control];
+    if (node.kind != NodeKind::Forward || node.guarded || value.output >= node.inputs.size()) {
+      return value;
     }
-    for (const Value result : results) ++uses[result.node];
-    return uses;
+    value = node.inputs[value.output];
   }
-};
+}
+
+inline const AnyTensor* Plan::constant(Value value) const {
+  const PlanNode& node = nodes[value.node];
+  return node.kind == NodeKind::Constant && !node.guarded ? &node.constant : nullptr;
+}
+
+inline std::vector<std::uint32_t> Plan::count_uses() const {
+  std::vector<std::uint32_t> uses(nodes.size());
+  for (const PlanNode& node : nodes) {
+    for (const Value input : node.inputs) ++uses[input.node];
+    for (const std::uint32_t control : node.controls) ++uses[control];
+  }
+  for (const Value result : results) ++uses[result.node];
+  return uses;
+}
 
 /// Makes `node` a constant, whatever it was.
 inline void become_constant(PlanNode& node, AnyTensor value) {

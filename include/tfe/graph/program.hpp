@@ -49,6 +49,8 @@ struct ProgramSurvey {
     /// Whether the table's graph op of this name serves it, and not the ordinary one.
     bool as_graph_op = false;
     bool as_ordinary_op = false;
+    /// Whether a graph op calls it, perhaps on dtypes that no attribute names.
+    bool by_graph_op = false;
   };
   /// By op, with those that graph ops use. Calls, control flow and constants need no table.
   ByName<Use> ops{};

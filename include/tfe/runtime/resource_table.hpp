@@ -67,6 +67,11 @@ class ResourceTable final : public Extension {
     return device.context()->extensions.get<ResourceTable>();
   }
 
+  static bool is_private(std::string_view name) {
+    // The second is how TensorFlow's graphs spell it.
+    return name.empty() || name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+  }
+
   /// The one handle of a place, whether or not a resource is there.
   Result<AnyTensor> handle(const ResourcePlace& place) {
     if (is_private(place.name.name)) return make_handle(place, {});
@@ -133,11 +138,6 @@ class ResourceTable final : public Extension {
       table->point_.changed.notify_all();
     }
   };
-
-  static bool is_private(std::string_view name) {
-    // The second is how TensorFlow's graphs spell it.
-    return name.empty() || name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-  }
 
   static Key key_of(const ResourcePlace& place) {
     return {std::string(container_or_default(place.name.container)),

@@ -1,0 +1,204 @@
+#pragma once
+
+// Computes once what depends on no input, and on no variable that has changed.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "tfe/graph/passes/tidy.hpp"
+#include "tfe/runtime/variable.hpp"
+
+namespace tfe::detail {
+
+/// Whether a tensor's value can be read where it lies.
+inline bool is_at_hand(const AnyTensor& tensor) {
+  const DeviceState* const device = device_state_of(tensor);
+  return data_of(tensor)->storage != Storage::Deferred &&
+         (device == nullptr || device->in_host_memory());
+}
+
+/// The outputs of a node whose inputs are all constants.
+inline Result<Tensors> evaluate_node(const Plan& plan, const PlanNode& node,
+                                     Environment& environment) {
+  Tensors inputs;
+  for (const Value input : node.inputs) inputs.push_back(*plan.constant(input));
+  if (node.op) return (*node.op)({inputs.data(), inputs.size()});
+  Tensors outputs;
+  const CallSite site;
+  NodeCall call = {{inputs.data(), inputs.size()}, outputs, environment, site};
+  TFE_TRY(node.kernel(call));
+  return outputs;
+}
+
+/// The variables that a plan has taken for constants.
+class FrozenVariables {
+ public:
+  /// Replaces the reads of variables that nothing in the plan can change.
+  void freeze(Plan& plan, Environment& environment) {
+    if (find_writers(plan)) replace_reads(plan, environment);
+  }
+
+  [[nodiscard]] bool empty() const { return read_.empty(); }
+
+  /// Holding a value makes an update copy it, so a change always shows as another buffer.
+  [[nodiscard]] Result<bool> unchanged() const {
+    static constexpr OpInfo reading = {.name = ops::ReadVariableOp::name, .device_type = {}};
+    for (const Read& read : read_) {
+      TFE_TRY(read.variable->order.await_turn(reading));
+      const std::lock_guard lock(read.variable->mutex);
+      const AnyTensor& now = read.variable->value;
+      if (now.is_null() || data_of(now)->data != data_of(read.value)->data ||
+          now.shape() != read.value.shape() || now.dtype() != read.value.dtype()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  struct Read {
+    AnyTensor handle;
+    VariableState* variable;
+    AnyTensor value;
+  };
+
+  static bool may_write_variables(const PlanNode& node) {
+    if (node.op) return true;
+    return node.graph_op != nullptr &&
+           (node.graph_op->ref_inputs > 0 || node.op_name.starts_with("Resource") ||
+            node.op_name.find("Variable") != std::string::npos);
+  }
+
+  /// False if any variable at all may change during a run.
+  bool find_writers(const Plan& plan) {
+    for (const PlanNode& node : plan.nodes) {
+      if (node.effects != Effects::ChangesState) continue;
+      if (!std::ranges::all_of(node.bodies, [&](const Plan& body) { return find_writers(body); })) {
+        return false;
+      }
+      if (!may_write_variables(node)) continue;
+      // Another thread may change a variable while the run waits for it.
+      if (node.op_name.starts_with("Queue") || node.op_name.ends_with("Recv")) return false;
+      const bool writes_first = node.graph_op != nullptr || node.op_name.starts_with("Assign") ||
+                                node.op_name.starts_with("ResourceScatter");
+      const bool has_slots = node.op_name.find("Apply") != std::string::npos;
+      for (std::size_t i = 0; i < node.inputs.size() && (i == 0 || !writes_first || has_slots);
+           ++i) {
+        const AnyTensor* const input = plan.constant(node.inputs[i]);
+        if (input == nullptr) return false;
+        written_.insert(data_of(*input));
+      }
+    }
+    return true;
+  }
+
+  void replace_reads(Plan& plan, Environment& environment) {
+    for (PlanNode& node : plan.nodes) {
+      for (Plan& body : node.bodies) replace_reads(body, environment);
+      if (node.kind != NodeKind::Op || node.guarded || node.inputs.size() != 1 ||
+          node.op->attrs_as<ops::ReadVariableOp>() == nullptr) {
+        continue;
+      }
+      const AnyTensor* const handle = plan.constant(node.inputs[0]);
+      if (handle == nullptr || !is_at_hand(*handle) || written_.contains(data_of(*handle)))
+        continue;
+      const Result<VariableState*> variable = variable_state(*handle);
+      const Result<Tensors> value = evaluate_node(plan, node, environment);
+      if (!variable || !value) continue;
+      read_.push_back({*handle, *variable, (*value)[0]});
+      become_constant(node, (*value)[0]);
+    }
+  }
+
+  std::set<const TensorData*> written_;
+  std::vector<Read> read_;
+};
+
+class ConstantFolding {
+ public:
+  ConstantFolding(Plan& plan, Environment& environment)
+      : plan_(&plan), environment_(&environment), uses_(plan.count_uses()) {}
+
+  /// A node that fails is left to fail when it runs, if it ever does.
+  Status run() {
+    const std::size_t count = plan_->nodes.size();
+    for (std::uint32_t index = 0; index < count; ++index) {
+      PlanNode& node = plan_->nodes[index];
+      for (Value& input : node.inputs) input = plan_->source_of(input);
+      if (!can_fold(node)) continue;
+      const Result<Tensors> outputs = evaluate_node(*plan_, node, *environment_);
+      if (code_of(outputs) == Code::Cancelled) return Failure(outputs.error());
+      if (outputs && is_worth_keeping(node, *outputs)) replace(index, *outputs);
+    }
+    tidy_plan(*plan_);
+    return {};
+  }
+
+ private:
+  /// A broadcast is cheaper to repeat than to keep.
+  static constexpr std::size_t largest_expansion = std::size_t{1} << 20;
+
+  static bool is_plain(const AnyTensor& tensor) {
+    return !tensor.is_null() && is_at_hand(tensor) &&
+           (dtypes::all.contains(tensor.dtype()) || tensor.dtype() == DType::String);
+  }
+
+  [[nodiscard]] bool can_fold(const PlanNode& node) const {
+    return (node.kind == NodeKind::Op || node.kind == NodeKind::Kernel) && node.is_pure() &&
+           std::ranges::all_of(node.inputs, [&](Value input) {
+             return plan_->constant(input) != nullptr && is_plain(*plan_->constant(input));
+           });
+  }
+
+  [[nodiscard]] bool is_worth_keeping(const PlanNode& node, const Tensors& outputs) const {
+    std::size_t room = largest_expansion;
+    // Four times, so that weights kept in 8 or 16 bits are widened once.
+    for (const Value input : node.inputs) room += 4 * data_of(*plan_->constant(input))->bytes();
+    return !outputs.empty() && std::ranges::all_of(outputs, [&](const AnyTensor& output) {
+      return is_plain(output) && data_of(output)->bytes() <= room;
+    });
+  }
+
+  void replace(std::uint32_t index, const Tensors& outputs) {
+    std::vector<Value> constants;
+    for (const AnyTensor& output : outputs) {
+      constants.push_back({static_cast<std::uint32_t>(plan_->nodes.size())});
+      become_constant(plan_->nodes.emplace_back(), output);
+      uses_.push_back(uses_[index]);
+    }
+    // Intermediate values go as soon as they are used up, since they may be as large as weights.
+    for (const Value input : plan_->nodes[index].inputs) {
+      if (--uses_[input.node] == 0) become_forward(plan_->nodes[input.node], {});
+    }
+    become_forward(plan_->nodes[index], std::move(constants));
+  }
+
+  Plan* plan_;
+  Environment* environment_;
+  std::vector<std::uint32_t> uses_;
+};
+
+/// Reads the host inputs that are constants into their ops' attributes.
+inline void fix_host_inputs(Plan& plan) {
+  for (PlanNode& node : plan.nodes) {
+    if (node.kind != NodeKind::Op) continue;
+    const std::vector<std::size_t> positions = node.op->host_positions();
+    std::vector<AnyTensor> values;
+    for (const std::size_t position : positions) {
+      if (const AnyTensor* value = plan.constant(node.inputs[position])) values.push_back(*value);
+    }
+    if (values.empty() || values.size() < positions.size() || !node.op->fix_host_inputs(values))
+      continue;
+    for (std::size_t i = positions.size(); i-- > 0;) {
+      node.inputs.erase(node.inputs.begin() + static_cast<std::ptrdiff_t>(positions[i]));
+    }
+  }
+  tidy_plan(plan);
+}
+
+}  // namespace tfe::detail

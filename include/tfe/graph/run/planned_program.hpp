@@ -1,0 +1,190 @@
+#pragma once
+
+// A program's plan in its three forms, and the choice between them on each run.
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "tfe/graph/passes/fuse.hpp"
+#include "tfe/graph/passes/share.hpp"
+#include "tfe/graph/program.hpp"
+#include "tfe/graph/run/executor.hpp"
+
+namespace tfe::detail::run {
+
+inline Status optimise(Plan& plan, Environment& environment, const GraphPasses& passes) {
+  if (passes.fold_constants) TFE_TRY(ConstantFolding(plan, environment).run());
+  if (passes.share_subexpressions) share_subexpressions(plan);
+  fix_host_inputs(plan);
+  if (passes.fuse) {
+    TFE_TRY(fuse_nodes(plan, environment));
+    tidy_plan(plan);
+  }
+  for (PlanNode& node : plan.nodes) {
+    for (Plan& body : node.bodies) TFE_TRY(optimise(body, environment, passes));
+  }
+  return {};
+}
+
+/// Whether the passes can read every constant, and run what they make on the plan's one device.
+inline bool is_on_one_host(const Plan& plan, const DeviceState& home) {
+  return std::ranges::all_of(plan.nodes, [&](const PlanNode& node) {
+    if (node.op && node.op->call().device.get() != nullptr &&
+        node.op->call().device.get() != &home) {
+      return false;
+    }
+    if (node.kind == NodeKind::Constant) {
+      return is_at_hand(node.constant) && device_state_of(node.constant) == &home;
+    }
+    return std::ranges::all_of(node.bodies,
+                               [&](const Plan& body) { return is_on_one_host(body, home); });
+  });
+}
+
+/// One form of a plan, with the workspaces that its runs have left.
+class Executable {
+ public:
+  static Result<std::shared_ptr<Executable>> make(Plan plan, Environment& environment,
+                                                  const GraphPasses& passes) {
+    auto made = std::make_shared<Executable>();
+    made->plan_ = std::move(plan);
+    if (passes.freeze_variables) made->frozen_.freeze(made->plan_, environment);
+    TFE_TRY(optimise(made->plan_, environment, passes));
+    made->routine_ = Layout::of(made->plan_);
+    return made;
+  }
+
+  [[nodiscard]] const FrozenVariables& frozen() const { return frozen_; }
+
+  Status run(std::span<AnyTensor> inputs, std::vector<AnyTensor>& outputs, Environment& environment,
+             const CallSite& site) {
+    std::unique_ptr<Workspace> workspace = take_workspace();
+    outputs.resize(routine_.results.size());
+    Status status = Execution(routine_, *workspace, environment, site).run(inputs, true, outputs);
+    const std::lock_guard lock(mutex_);
+    if (idle_.size() < most_idle) idle_.push_back(std::move(workspace));
+    return status;
+  }
+
+ private:
+  static constexpr std::size_t most_idle = 64;
+
+  std::unique_ptr<Workspace> take_workspace() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      return std::make_unique<Workspace>(routine_);
+    }
+    std::unique_ptr<Workspace> workspace = std::move(idle_.back());
+    idle_.pop_back();
+    return workspace;
+  }
+
+  Plan plan_;
+  FrozenVariables frozen_;
+  Routine routine_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+class PlannedProgram final : public Program {
+ public:
+  PlannedProgram(std::shared_ptr<Environment> environment, Plan plan)
+      : environment_(std::move(environment)),
+        plan_(std::move(plan)),
+        can_optimise_(environment_->home().in_host_memory() &&
+                      is_on_one_host(plan_, environment_->home())) {}
+
+  Status run(std::span<AnyTensor> inputs, std::vector<AnyTensor>& outputs,
+             const CallSite& site) const override {
+    if (inputs.size() != plan_.parameters) {
+      return invalid_argument("the graph takes {} inputs, got {}", plan_.parameters, inputs.size());
+    }
+    if (std::ranges::any_of(inputs, &AnyTensor::is_null)) return null_handle();
+    if (StopSignal::current(site.stop_token).requested()) return cancelled();
+    return TFE_TRY(choose(inputs, site))->run(inputs, outputs, *environment_, site);
+  }
+
+ private:
+  using Form = std::shared_ptr<Executable>;
+
+  /// After a variable changes, this many calls read variables as they go. It grows with every
+  /// change, so that a training loop seldom pays for freezing.
+  static constexpr std::int64_t first_thaw = 16;
+  static constexpr std::int64_t longest_thaw = 1 << 14;
+
+  /// Interceptors and executors must see the graph's own ops, on the graph's own tensors.
+  [[nodiscard]] bool runs_unobserved(std::span<const AnyTensor> inputs) const {
+    const DeviceState& home = environment_->home();
+    return can_optimise_ && innermost_interceptor == nullptr && scheduler_for(home) == nullptr &&
+           std::ranges::all_of(inputs, [&](const AnyTensor& input) {
+             return device_state_of(input) == &home && is_at_hand(input);
+           });
+  }
+
+  Result<Form> choose(std::span<const AnyTensor> inputs, const CallSite& site) const {
+    if (!runs_unobserved(inputs)) return form(plain_, GraphPasses::none(), site);
+    GraphPasses passes = environment_->passes;
+    if (passes.freeze_variables && !is_thawed()) {
+      Form frozen = TFE_TRY(form(frozen_, passes, site));
+      if (TFE_TRY(frozen->frozen().unchanged())) return frozen;
+      thaw(frozen);
+    }
+    passes.freeze_variables = false;
+    return form(general_, passes, site);
+  }
+
+  [[nodiscard]] bool is_thawed() const {
+    return thawed_calls_.load(std::memory_order_relaxed) > 0 &&
+           thawed_calls_.fetch_sub(1, std::memory_order_relaxed) > 0;
+  }
+
+  void thaw(const Form& stale) const {
+    const std::lock_guard lock(mutex_);
+    if (frozen_ != stale) return;
+    frozen_ = nullptr;
+    thawed_calls_ = next_thaw_;
+    next_thaw_ = std::min(4 * next_thaw_, longest_thaw);
+  }
+
+  [[nodiscard]] Form current(const Form& place) const {
+    const std::lock_guard lock(mutex_);
+    return place;
+  }
+
+  /// One thread makes a form while the others wait, which a stop request ends.
+  Result<Form> form(Form& place, const GraphPasses& passes, const CallSite& site) const {
+    if (Form made = current(place)) return made;
+    const StopScope scope(site.stop_token != nullptr ? *site.stop_token : std::stop_token());
+    std::unique_lock making(making_, std::try_to_lock);
+    while (!making && !making.try_lock()) {
+      if (StopSignal::current().requested()) return cancelled();
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    if (Form made = current(place)) return made;
+    Form made = TFE_TRY(Executable::make(plan_, *environment_, passes));
+    const std::lock_guard lock(mutex_);
+    return place = std::move(made);
+  }
+
+  std::shared_ptr<Environment> environment_;
+  Plan plan_;
+  bool can_optimise_;
+  mutable std::mutex mutex_;
+  mutable std::mutex making_;
+  mutable Form plain_;
+  mutable Form general_;
+  mutable Form frozen_;
+  mutable std::atomic<std::int64_t> thawed_calls_ = 0;
+  mutable std::int64_t next_thaw_ = first_thaw;
+};
+
+}  // namespace tfe::detail::run
