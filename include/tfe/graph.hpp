@@ -12,6 +12,7 @@
 #include "tfe/io.hpp"
 
 #if !defined(TFE_PRECOMPILED)
+#include "tfe/graph/formats/read.ipp"
 #include "tfe/graph/ops/list_ops.ipp"
 #include "tfe/graph/ops/media_ops.ipp"
 #include "tfe/graph/ops/sparse_ops.ipp"
