@@ -13,6 +13,7 @@
 #include "tfe/autodiff/slot_map.hpp"
 #include "tfe/runtime/dispatch.hpp"
 #include "tfe/runtime/op_info.hpp"
+#include "tfe/runtime/trace_hook.hpp"
 
 namespace tfe::detail {
 
@@ -69,6 +70,7 @@ class Enclosure final : public Interceptor {
   }
 
   Status intercept(Call& call, Tensors& outputs) override {
+    if (current_trace != nullptr) TFE_TRY(current_trace->check_enclosable(call));
     if (is_stateful(call)) {
       TFE_TRY(proceed(call, outputs));
       found_.stateful_calls.push_back({call.op->name, call.op->dtype, outputs});
@@ -80,8 +82,7 @@ class Enclosure final : public Interceptor {
           made_inside_.contains(input.tensor())) {
         continue;
       }
-      const AnyTensor value = TFE_TRY(resolve(strangers.emplace_back(input.tensor())));
-      input.replace(TFE_TRY(share_buffer(value, value.shape(), device_state_of(value))));
+      input.replace(TFE_TRY(other_handle(strangers.emplace_back(input.tensor()))));
     }
     TFE_TRY(proceed(call, outputs));
     for (const AnyTensor& output : outputs) {
@@ -93,6 +94,12 @@ class Enclosure final : public Interceptor {
   }
 
  private:
+  static Result<AnyTensor> other_handle(const AnyTensor& tensor) {
+    if (current_trace != nullptr) return current_trace->alias(tensor);
+    const AnyTensor value = TFE_TRY(resolve(tensor));
+    return share_buffer(value, value.shape(), device_state_of(value));
+  }
+
   void depend_on(const AnyTensor& tensor) {
     if (listed_.contains(tensor)) return;
     listed_.insert(tensor);

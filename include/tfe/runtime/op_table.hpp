@@ -82,6 +82,7 @@ struct OpEntry {
 /// An op that only graphs run, as graph/graph_op.hpp defines it.
 struct GraphOp;
 struct OpLookup;
+struct FunctionAsOp;
 
 /// Where `text` is empty, the arguments are named by position, and data has type T.
 [[gnu::noinline]] inline void name_arguments(OpEntry& entry, std::string_view text,
@@ -197,6 +198,7 @@ class OpTable {
  private:
   friend class DynamicOp;
   friend struct detail::OpLookup;
+  friend struct detail::FunctionAsOp;
   using Entry = std::shared_ptr<const detail::OpEntry>;
 
   template <class... Kinds>

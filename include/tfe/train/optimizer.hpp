@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -10,6 +11,7 @@
 
 #include "tfe/ops/fill.hpp"
 #include "tfe/ops/optimizer_steps.hpp"
+#include "tfe/runtime/trace_hook.hpp"
 
 namespace tfe::detail {
 
@@ -22,7 +24,7 @@ inline Status check_setting(std::string_view what, double value, bool below_one)
 /// What the optimisers share. `Rule` has a `name`, `Options`, `check(options)`, `slot_names`,
 /// `slots_per_variable(options)` and `update(options, step, site, variable, slots, gradient)`.
 template <class Rule, class T, class Device>
-class Optimizer {
+class Optimizer : Linkable {
  public:
   using Options = typename Rule::Options;
   using Gradients = std::vector<TensorHandle<T, Device>>;
@@ -45,12 +47,14 @@ class Optimizer {
   void set_learning_rate(double rate) { options_.learning_rate = rate; }
 
   /// Takes one step, in place, with one gradient per variable. A failed `Result`, bad options, a
-  /// misshapen gradient or a stop request leaves every variable as it was.
+  /// misshapen gradient or a stop request leaves every variable as it was. In a traced function,
+  /// each call takes a step, with the learning rate of that moment.
   Status apply(const Result<Gradients>& gradients, Location caller = Location::current()) {
     if (!gradients) return Failure(gradients.error());
     // A failure on an async executor drops the queued ops that would have filled new slots.
     while (!slots_.empty() && !slots_.back().shape().has_rank()) slots_.pop_back();
     TFE_TRY(attributed(check(*gradients), Rule::name, caller));
+    if (current_trace != nullptr) return postpone(*gradients, caller);
     const Uninterruptible whole_step;
     const std::size_t per_variable = TFE_TRY(make_slots(caller));
     for (std::size_t i = 0; i < variables_.size(); ++i) {
@@ -86,6 +90,22 @@ class Optimizer {
   }
 
  private:
+  Status postpone(const Gradients& gradients, Location caller) {
+    std::vector<AnyTensor> inputs;
+    inputs.reserve(2 * gradients.size());
+    for (const Variable<T, Device>& variable : variables_) inputs.push_back(variable.resource());
+    inputs.insert(inputs.end(), gradients.begin(), gradients.end());
+    return current_trace->postpone({link(), &take_postponed}, inputs, caller);
+  }
+
+  static Status take_postponed(Linkable& optimizer, std::span<const AnyTensor> untyped,
+                               Location caller) {
+    Gradients gradients;
+    gradients.reserve(untyped.size());
+    for (const AnyTensor& gradient : untyped) gradients.emplace_back(Unchecked{}, gradient);
+    return static_cast<Optimizer&>(optimizer).apply(std::move(gradients), caller);
+  }
+
   /// Makes any moments that don't exist yet, and returns how many each variable has.
   Result<std::size_t> make_slots(Location caller) {
     const std::size_t per_variable = Rule::slots_per_variable(options_);

@@ -21,13 +21,22 @@ struct TensorSpec {
   friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
 };
 
+/// A `TensorSpec` that also gives a generic callable the type of its parameter.
+template <Element T, DeviceType Device = Cpu>
+struct TensorSpecOf : TensorSpec {
+  using Handle = TensorHandle<T, Device>;
+  explicit TensorSpecOf(Shape sizes = Shape::unknown_rank(), std::string parameter = {})
+      : TensorSpec{dtype_of<T>, std::move(sizes), std::move(parameter)} {}
+};
+
 namespace detail {
 struct Trace;
 }  // namespace detail
 
 /// One trace of a function, from `Function::trace`. Its parameters and results are the tensors
-/// among the callable's, in order and laid out flat. Copies share it, and any number of threads may
-/// call it. It keeps alive the tensors and variables that it captured.
+/// among the callable's, in order and laid out flat. Variables and numbers that were arguments are
+/// bound to it, like those that it captured, and it keeps them alive. Copies share it, and any
+/// number of threads may call it.
 class ConcreteFunction {
  public:
   explicit ConcreteFunction(std::shared_ptr<const detail::Trace> trace)
@@ -41,8 +50,8 @@ class ConcreteFunction {
   /// They are named "output_0", "output_1" and so on.
   [[nodiscard]] TFE_DETAIL_LINKED std::vector<TensorSpec> outputs() const;
 
-  /// `InvalidArgument` unless the arguments are like `inputs()`. For a variable, pass its
-  /// `resource()`.
+  /// `InvalidArgument` unless the arguments are like `inputs()`, and `FailedPrecondition` if a
+  /// variable that it reads has changed shape since the trace.
   TFE_DETAIL_LINKED Result<std::vector<AnyTensor>> operator()(
       std::span<const AnyTensor> arguments, Location caller = Location::current()) const;
   Result<std::vector<AnyTensor>> operator()(std::initializer_list<AnyTensor> arguments,

@@ -1,0 +1,153 @@
+#pragma once
+
+// A function's script, compiled.
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tfe/graph/program.hpp"
+#include "tfe/graph/trace/function.hpp"
+#include "tfe/graph/trace/lower.hpp"
+#include "tfe/graph/trace/trace_composite.hpp"
+#include "tfe/graph/trace/trace_custom_gradient.hpp"
+
+namespace tfe::detail {
+
+struct Trace {
+  std::string name;
+  tracing::Script script{};
+  tracing::TensorList constants{};
+  std::vector<tracing::ShapeGuard> guards{};
+  FunctionBody body{};
+  Library library{};
+  std::shared_ptr<const Program> program{};
+
+  /// Whether the variables that it reads still have the shapes that it was made for.
+  [[nodiscard]] bool is_current() const {
+    return std::ranges::all_of(guards, &tracing::ShapeGuard::holds);
+  }
+};
+
+namespace tracing {
+
+inline Result<std::shared_ptr<Environment>> environment_for(const Trace& trace,
+                                                            const GraphPasses& passes) {
+  auto environment = std::make_shared<Environment>();
+  environment->passes = passes;
+  const auto consider = [&](const AnchorPtr& anchor) {
+    const auto* device = static_cast<const DeviceState*>(anchor.get());
+    if (device == nullptr) return;
+    // Passes look at elements, so they need those at hand.
+    if (!device->in_host_memory()) {
+      environment->passes = GraphPasses::none();
+    } else if (environment->device.get() == nullptr) {
+      environment->device = anchor;
+    }
+  };
+  for (const ValueType& parameter : trace.script.parameters) consider(parameter.device);
+  for (const Step& step : trace.script.steps) consider(step.call->device);
+  for (const AnyTensor& constant : trace.constants) {
+    consider(data_of(constant)->device);
+    if (is_deferred(constant)) environment->passes = GraphPasses::none();
+  }
+  if (environment->device.get() == nullptr) {
+    environment->device = AnchorPtr(TFE_TRY(state_of(default_device())));
+  }
+  return environment;
+}
+
+inline Status check_parameter_names(const FunctionBody& body) {
+  std::set<std::string> names;
+  for (const Port& parameter : body.parameters) {
+    if (!names.insert(parameter.name).second) {
+      return invalid_argument("two parameters are named \"{}\"", parameter.name);
+    }
+  }
+  return {};
+}
+
+inline Result<std::shared_ptr<const Trace>> make_trace(const Routine& routine,
+                                                       ValueTypes parameters,
+                                                       std::span<const std::string> names,
+                                                       const FunctionOptions& options,
+                                                       Location made_at) {
+  // Neither the tapes around a call nor an enclosing trace have anything to do with this.
+  const InterceptorsFrom nobody(nullptr);
+  const auto trace = std::make_shared<Trace>();
+  trace->name = options.name;
+  Captures captures;
+  VariableShapes variables;
+  trace->script =
+      TFE_TRY(Tracer(captures, variables).trace(routine, std::move(parameters), made_at));
+  trace->constants = captures.tensors();
+  trace->guards = variables.take_guards();
+  trace->body =
+      Lowering(trace->script, trace->constants, {}, trace->library, names).finish(options.name);
+  TFE_TRY(check_parameter_names(trace->body));
+  const std::shared_ptr environment = TFE_TRY(environment_for(*trace, options.passes));
+  trace->program = TFE_TRY(compile_function(environment, trace->library, trace->body));
+  return trace;
+}
+
+/// Whether every tensor of shape `given` is of shape `wanted`.
+inline bool is_within(const Shape& given, const Shape& wanted) {
+  Shape common = wanted;
+  return !relax(common, given);
+}
+
+/// The shape of an argument as far as it can be known, which may mean waiting for it.
+inline Result<Shape> settled_shape(const AnyTensor& argument) {
+  if (argument.shape().is_known() || current_trace != nullptr) return argument.shape();
+  return TFE_TRY(resolve(argument)).shape();
+}
+
+/// `specs` are `TensorSpec`s or `Port`s.
+template <class Spec>
+Status check_arguments(std::span<const AnyTensor> arguments, const std::vector<Spec>& specs) {
+  if (arguments.size() != specs.size()) {
+    return invalid_argument("it takes {} tensors, got {}", specs.size(), arguments.size());
+  }
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    const AnyTensor& argument = arguments[i];
+    const Spec& spec = specs[i];
+    if (argument.is_null()) return null_handle();
+    if (argument.dtype() == spec.dtype &&
+        (is_within(argument.shape(), spec.shape) ||
+         is_within(TFE_TRY(settled_shape(argument)), spec.shape))) {
+      continue;
+    }
+    return invalid_argument("tensor {}{} must be {} {}, got {} {}", i,
+                            spec.name.empty() ? "" : " (" + spec.name + ")", spec.dtype, spec.shape,
+                            argument.dtype(), argument.shape());
+  }
+  return {};
+}
+
+/// Checks the arguments, and runs the trace or adds it to the one in progress.
+inline Result<TensorList> call_trace(const Trace& trace, TensorList arguments,
+                                     const CallSite& site) {
+  TFE_TRY(check_arguments(arguments, trace.body.parameters));
+  Tracer* const tracer = Tracer::current();
+  for (const ShapeGuard& guard : trace.guards) {
+    if (tracer != nullptr ? tracer->variables().shape_of(guard.resource) == guard.shape
+                          : guard.holds()) {
+      continue;
+    }
+    return fail(Code::FailedPrecondition,
+                "a variable had shape {} when this was traced, and has another now; trace it again",
+                guard.shape);
+  }
+  if (tracer != nullptr) return replay(trace.script, arguments, trace.constants);
+  TensorList outputs;
+  TFE_TRY(trace.program->run(arguments, outputs, site));
+  return outputs;
+}
+
+}  // namespace tracing
+}  // namespace tfe::detail
