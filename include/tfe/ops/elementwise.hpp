@@ -69,12 +69,12 @@ auto elementwise_outputs(Args<In...> /*inputs*/) {
   } else {
     constexpr bool callable = AppliesTo<Def, Computed<ElementOfKind<In, T>>...>;
     static_assert(callable, "The function must take one scalar for each operand.");
-    using Value = decltype(evaluate<Def>(std::declval<const typename Def::Attrs&>(),
+    using Given = decltype(evaluate<Def>(std::declval<const typename Def::Attrs&>(),
                                          Computed<ElementOfKind<In, T>>{}...));
-    static_assert(!std::is_integral_v<T> || std::is_integral_v<Value>,
+    static_assert(!std::is_integral_v<T> || std::is_integral_v<Given>,
                   "The function gives fractions, which an integer tensor would lose: convert the "
                   "operands with tfe::cast, or limit the op's dtypes.");
-    return Args<std::conditional_t<std::is_same_v<Value, bool>, bool, arg::Same>>{};
+    return Args<std::conditional_t<std::is_same_v<Given, bool>, bool, arg::Same>>{};
   }
 }
 

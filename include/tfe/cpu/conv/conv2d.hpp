@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "tfe/core/result.hpp"
+#include "tfe/cpu/conv/depthwise.hpp"
 #include "tfe/cpu/conv/regions.hpp"
 #include "tfe/cpu/conv/taps.hpp"
 #include "tfe/cpu/gemm/instruction_set.hpp"
@@ -159,12 +161,23 @@ struct ConvProducts {
   bool accumulate = false;  ///< Adds to the result instead of overwriting it.
 };
 
+/// Whether `depthwise_forward` can do it.
+constexpr bool is_plain_depthwise(const ConvGeometry& conv) {
+  return conv.groups == conv.window.channels && conv.groups == conv.out_channels &&
+         conv.groups >= fewest_vector_channels;
+}
+
 /// Convolves NHWC images with `filter`.
 template <class T>
 Status conv2d(const Workers& workers, const ConvGeometry& conv, const T* input, const T* filter,
               T* output, InstructionSet set = best_instruction_set()) {
   const ConvSizes sizes(conv);
   if (sizes.empty()) return fill_with_zeros(workers, output, sizes.output);
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_plain_depthwise(conv)) {
+      return depthwise_forward(workers, forward_slide(conv, sizes), input, filter, {}, output, set);
+    }
+  }
   return ConvProducts<T>(workers, conv, set).forward(input, filter, output);
 }
 

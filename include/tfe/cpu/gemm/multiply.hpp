@@ -27,6 +27,14 @@ constexpr std::int64_t product_work(std::int64_t rows, std::int64_t column_vecto
   return huge ? INT64_MAX : work;
 }
 
+/// One task a thread repeats the least packing; long work takes more, to even out the threads.
+constexpr std::int64_t tasks_for_work(std::int64_t threads, std::int64_t work) {
+  if (threads == 1) return 1;
+  const std::int64_t shares = work / work_per_thread;
+  if (shares <= threads) return std::max<std::int64_t>(shares, 1);
+  return threads * std::clamp<std::int64_t>(shares / threads / 32, 1, 4);
+}
+
 /// The depth that is summed on its own before such slices are added in order. Slices keep long
 /// sums accurate, and give threads something to share where C is small. The shape alone decides.
 constexpr std::int64_t slice_depth(std::int64_t outputs, std::int64_t depth) {
@@ -95,14 +103,6 @@ class Multiplier {
   [[nodiscard]] std::int64_t work_of(const MatrixProduct<T>& product) const {
     return product_work(product.rows.size(), divide_up(product.columns, kernels_.lanes),
                         product.depth.size());
-  }
-
-  // One task a thread repeats the least packing; long work takes more, to even out the threads.
-  [[nodiscard]] std::int64_t tasks_for(const MatrixProduct<T>& product) const {
-    if (threads_ == 1) return 1;
-    const std::int64_t shares = work_of(product) / work_per_thread;
-    if (shares <= threads_) return std::max<std::int64_t>(shares, 1);
-    return threads_ * std::clamp<std::int64_t>(shares / threads_ / 32, 1, 4);
   }
 
   [[nodiscard]] bool uses_dots(const MatrixProduct<T>& product) const {
@@ -176,7 +176,7 @@ class Multiplier {
   Status run_slices(const MatrixProduct<T>& product, std::int64_t slice,
                     std::int64_t slices) const {
     const TaskSize whole{product.rows.size(), product.columns};
-    const std::int64_t wanted = tasks_for(product);
+    const std::int64_t wanted = tasks_for_work(threads_, work_of(product));
     const TaskSize size = task_size(whole, kernels_.panel_width, divide_up(wanted, slices));
     const std::int64_t down = divide_up(whole.rows, size.rows);
     const std::int64_t across = divide_up(whole.columns, size.columns);

@@ -4,8 +4,9 @@
 
 namespace tfe::detail {
 
-/// Joins neighbouring nodes of one plan, but not of its bodies, into fused kernels. It runs after
-/// constants are folded and host inputs fixed. It leaves what it made useless for `tidy_plan`.
-inline Status fuse_nodes(Plan& /*plan*/, Environment& /*environment*/) { return {}; }
+/// Joins neighbouring float nodes of one plan, but not of its bodies, into fused kernels. It runs
+/// after constants are folded and host inputs fixed, on a plan that stays on one host device. It
+/// leaves what it made useless for `tidy_plan`.
+TFE_DETAIL_LINKED Status fuse_nodes(Plan& plan, Environment& environment);
 
 }  // namespace tfe::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tfe/graph/passes/fuse.hpp"
+#include "tfe/graph/passes/fusion/activations.hpp"
+#include "tfe/graph/passes/fusion/layer_norms.hpp"
+#include "tfe/graph/passes/fusion/layers.hpp"
+#include "tfe/graph/passes/fusion/rewriter.hpp"
+
+namespace tfe::detail {
+
+TFE_DETAIL_LINKED Status fuse_nodes(Plan& plan, Environment& /*environment*/) {
+  fusion::Rewriter rewriter(plan);
+  const auto count = static_cast<std::uint32_t>(plan.nodes.size());
+  for (std::uint32_t node = 0; node < count; ++node) fusion::fuse_layer_norm(rewriter, node);
+  const fusion::Activations activations = fusion::find_activations(rewriter);
+  for (std::uint32_t node = 0; node < count; ++node) {
+    fusion::fuse_layer(rewriter, activations, node);
+  }
+  for (const auto& [input, activation] : activations) fusion::fuse_alone(rewriter, activation);
+  return {};
+}
+
+}  // namespace tfe::detail

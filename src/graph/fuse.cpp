@@ -1,0 +1,1 @@
+#include "tfe/graph/passes/fuse.ipp"
