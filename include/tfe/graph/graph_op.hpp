@@ -88,7 +88,20 @@ struct GraphOp {
   bool ref_output;
   bool passes_tensors_on;
   Result<NodeKernel> (*bind)(const NodeBinding& binding);
+  /// How profilers see it.
+  OpInfo info;
+  /// Text that has "Def = " and then the definition's C++ name, for `tfe ops`.
+  const char* definition;
 };
+
+template <class Def>
+Result<NodeKernel> bind_definition([[maybe_unused]] const NodeBinding& binding) {
+  if constexpr (requires { Def::bind(binding); }) {
+    return Def::bind(binding);
+  } else {
+    return NodeKernel(&Def::run);
+  }
+}
 
 /// Base of a graph op's definition. That has:
 /// - `name`;
@@ -120,13 +133,9 @@ struct GraphOpBase {
                                    Def::ref_inputs,
                                    Def::ref_output,
                                    Def::passes_tensors_on,
-                                   [](const NodeBinding& binding) -> Result<NodeKernel> {
-                                     if constexpr (requires { Def::bind(binding); }) {
-                                       return Def::bind(binding);
-                                     } else {
-                                       return NodeKernel(&Def::run);
-                                     }
-                                   }};
+                                   &bind_definition<Def>,
+                                   {.name = Def::name, .device_type = Cpu::name},
+                                   __PRETTY_FUNCTION__};
     return &op;
   }
 };

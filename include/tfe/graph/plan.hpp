@@ -90,7 +90,7 @@ struct PlanNode {
   bool stands_for_call = false;
   /// It is a constant that an op of the table made.
   bool is_handle_of_op = false;
-  /// Those that its attributes name.
+  /// Those that it needs kernels for.
   DTypeSet types = {};
   /// Why it can't run, which matters only if it survives pruning.
   std::optional<Error> problem{};

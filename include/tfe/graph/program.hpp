@@ -3,6 +3,7 @@
 // The way into the executor, which program.ipp defines.
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -44,7 +45,7 @@ struct ProgramRequest {
 struct ProgramSurvey {
   struct Use {
     std::size_t nodes = 0;
-    /// Those that the nodes' type attributes name.
+    /// Those that the nodes may need kernels for.
     std::set<DType> dtypes{};
     /// Whether the table's graph op of this name serves it, and not the ordinary one.
     bool as_graph_op = false;
@@ -56,6 +57,18 @@ struct ProgramSurvey {
   ByName<Use> ops{};
   /// Such as "op Foo" or "dtype qint8 in op Const".
   std::set<std::string> unsupported{};
+};
+
+/// A node of a program before any pass, for drawing. Constants are left out.
+struct SketchNode {
+  std::string name;
+  /// Empty for a feed or parameter.
+  std::string op;
+  /// Positions in the sketch.
+  std::vector<std::size_t> inputs{};
+  /// The loop or branch whose body it is in.
+  std::optional<std::size_t> owner{};
+  bool is_supported = true;
 };
 
 /// Prunes and inlines; the passes wait for the first run. If the program needs ops or dtypes that
@@ -72,6 +85,11 @@ TFE_DETAIL_LINKED Result<std::shared_ptr<const Program>> compile_function(
 
 /// What `compile_graph` would need. Unsupported ops are part of the answer, and no failure.
 TFE_DETAIL_LINKED Result<ProgramSurvey> survey_graph(
+    const std::shared_ptr<Environment>& environment, const Graph& graph,
+    const ProgramRequest& request);
+
+/// What `compile_graph` would run, with the feeds first.
+TFE_DETAIL_LINKED Result<std::vector<SketchNode>> sketch_graph(
     const std::shared_ptr<Environment>& environment, const Graph& graph,
     const ProgramRequest& request);
 

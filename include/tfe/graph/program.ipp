@@ -41,6 +41,15 @@ TFE_DETAIL_LINKED Result<ProgramSurvey> survey_graph(
   return survey.found;
 }
 
+TFE_DETAIL_LINKED Result<std::vector<SketchNode>> sketch_graph(
+    const std::shared_ptr<Environment>& environment, const Graph& graph,
+    const ProgramRequest& request) {
+  lower::Job job(*environment, graph.functions);
+  std::vector<SketchNode> sketch;
+  lower::add_to_sketch(TFE_TRY(lower::lower_graph(job, graph, request)), std::nullopt, sketch);
+  return sketch;
+}
+
 TFE_DETAIL_LINKED bool is_structural_op(std::string_view op) {
   return lower::structure_of(op).has_value();
 }

@@ -149,7 +149,15 @@ inline bool changes_state(const Node& node, const OpTable& ops) {
   return entry && effects_of(*entry) == Effects::ChangesState;
 }
 
-inline DTypeSet dtypes_named_by(const Node& node) {
+/// An ordinary op's own dtype, or all that a graph op's attributes name.
+inline DTypeSet dtypes_needed_by(const Node& node, const OpTable& ops) {
+  const auto entry = OpLookup::entry(ops, node.op);
+  if (entry && graph_op_for(node, ops) == nullptr) {
+    const Result<DType> own = required_attr<DType>(node.attrs, dtype_attribute_of(*entry));
+    if (own) return {*own};
+    // Exports leave out a type attribute that has its default, which is one of these.
+    return {DType::Float32, DType::Int32, DType::Int64, DType::Complex64, DType::Bool};
+  }
   DTypeSet named = {};
   for_each_dtype(node.attrs, [&](DType dtype) { named = named | DTypeSet{dtype}; });
   return named;

@@ -212,7 +212,7 @@ class ScopeLowering {
   }
 
   Status define_op(const Node& node, PlanNode& planned) {
-    planned.types = dtypes_named_by(node);
+    planned.types = dtypes_needed_by(node, job_->environment->ops);
     if (planned.inputs.size() == node.inputs.size()) {
       TFE_TRY(bind_node(node, *job_->environment, planned));
     } else {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tfe/graph/plan.hpp"
 #include "tfe/graph/program.hpp"
@@ -60,5 +61,24 @@ struct PlanSurvey {
     }
   }
 };
+
+inline void add_to_sketch(const Plan& plan, std::optional<std::size_t> owner,
+                          std::vector<SketchNode>& sketch) {
+  std::vector<std::optional<std::size_t>> positions;
+  positions.reserve(plan.nodes.size());
+  for (const PlanNode& node : plan.nodes) {
+    const bool is_shown =
+        node.kind != NodeKind::Constant && (!owner || node.kind != NodeKind::Parameter);
+    positions.push_back(is_shown ? std::optional(sketch.size()) : std::nullopt);
+    if (is_shown) sketch.push_back({node.name, node.op_name, {}, owner, !node.problem});
+  }
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    if (!positions[i]) continue;
+    for (const Value input : plan.nodes[i].inputs) {
+      if (positions[input.node]) sketch[*positions[i]].inputs.push_back(*positions[input.node]);
+    }
+    for (const Plan& body : plan.nodes[i].bodies) add_to_sketch(body, positions[i], sketch);
+  }
+}
 
 }  // namespace tfe::detail::lower

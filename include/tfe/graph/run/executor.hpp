@@ -170,9 +170,22 @@ class Execution {
       input = TFE_TRY(on_host(input));
     }
     NodeCall call = {{inputs.data(), inputs.size()}, outputs, *environment_, *site_};
-    TFE_TRY(node.kernel(call));
+    const bool is_observed = op_observer.load(std::memory_order_relaxed) != nullptr;
+    TFE_TRY(is_observed && node.graph_op != nullptr ? observe(node, call) : node.kernel(call));
     if (std::ranges::none_of(outputs, &AnyTensor::is_null)) return {};
     return fail(Code::Internal, "the kernel left an output unmade");
+  }
+
+  TFE_DETAIL_COLD static Status observe(const PlanNode& node, NodeCall& call) {
+    using Work = std::pair<const PlanNode*, NodeCall*>;
+    const Work work = {&node, &call};
+    Call seen = {&node.graph_op->info, &work, {}, call.site};
+    seen.site.device = &call.environment.home();
+    const auto stage = [](Call& each, Tensors& /*outputs*/) {
+      const auto [planned, arguments] = *static_cast<const Work*>(each.attrs);
+      return planned->kernel(*arguments);
+    };
+    return run_observed(stage, seen, call.outputs);
   }
 
   [[nodiscard]] Status check_stop() const {

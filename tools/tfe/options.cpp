@@ -1,0 +1,121 @@
+#include "options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cctype>
+
+namespace tfe_command {
+namespace {
+
+constexpr const char* exit_codes = R"(Exit codes:
+  0  done
+  1  the run failed or timed out, or a file could not be written
+  2  the command line is wrong
+  3  the model is missing, damaged or of another kind
+  4  the model needs ops or dtypes that tfe lacks
+  5  an input, output or signature doesn't suit the model)";
+
+void add_named_files(CLI::App& command, const std::string& flag, std::vector<NamedFile>& files,
+                     bool needs_file, const std::string& help) {
+  const auto take = [&files, flag, needs_file](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      const std::size_t equals = std::min(word.find('='), word.size());
+      const std::string file = word.substr(std::min(equals + 1, word.size()));
+      if (equals == 0 || (file.empty() && (needs_file || equals < word.size()))) {
+        throw CLI::ValidationError(flag, "expected NAME=FILE.npy, got \"" + word + "\"");
+      }
+      files.emplace_back(word.substr(0, equals), file);
+    }
+  };
+  command.add_option_function<std::vector<std::string>>(flag, take, help)
+      ->type_name(needs_file ? "NAME=FILE.npy" : "NAME[=FILE.npy]");
+}
+
+CLI::App& add_command(CLI::App& app, Options& options, Action action, const std::string& name,
+                      const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.callback([&options, action] { options.action = action; });
+  command
+      .add_option("MODEL", options.model, "A SavedModel's folder or a GraphDef file, or its URL")
+      ->required();
+  command.add_option("-s,--signature", options.signature, "Which of a SavedModel's signatures");
+  command.add_option("--tags", options.tags, "The tags of a SavedModel's meta graph")
+      ->delimiter(',');
+  add_named_files(command, "-i,--input", options.inputs, action == Action::Run,
+                  "An input of the signature, or a GraphDef's tensor to feed");
+  add_named_files(command, "-o,--output", options.outputs, false,
+                  "An output of the signature, or a GraphDef's tensor to fetch");
+  command.add_option("--target", options.targets,
+                     "A GraphDef's node to run first, such as an initialiser");
+  command.add_flag("--follow-links", options.follow_links,
+                   "Trust links that lead out of the model's folder");
+  return command;
+}
+
+void add_run_options(CLI::App& command, Options& options) {
+  command.add_option("--threads", options.threads, "The most threads for a kernel")
+      ->check(CLI::Range(1, 4096));
+  command
+      .add_option_function<double>(
+          "--timeout", [&options](double limit) { options.timeout = limit; },
+          "The most seconds for one call")
+      ->check(CLI::Range(1e-6, 1e9));
+  command.add_flag("--unoptimised", options.unoptimised,
+                   "Run the graph's own ops, without any pass");
+}
+
+std::string check_identifier(const std::string& name) {
+  const auto suits = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  const bool is_valid = !name.empty() && std::ranges::all_of(name, suits) &&
+                        std::isdigit(static_cast<unsigned char>(name[0])) == 0;
+  return is_valid ? "" : "expected a C++ identifier, got \"" + name + "\"";
+}
+
+}  // namespace
+
+std::pair<std::optional<Options>, Exit> parse_options(int argc, const char* const* argv) {
+  Options options;
+  CLI::App app("Inspects, runs and times TensorFlow models, without TensorFlow.", "tfe");
+  app.footer(exit_codes);
+  app.require_subcommand(0, 1);
+
+  add_command(app, options, Action::Inspect, "inspect",
+              "Show signatures, ops, parameters and what is unsupported")
+      .add_option("--dot", options.dot, "Write a Graphviz picture of the graph")
+      ->type_name("FILE.dot");
+
+  add_run_options(add_command(app, options, Action::Run, "run",
+                              "Run a model; outputs without a file are printed"),
+                  options);
+
+  CLI::App& bench =
+      add_command(app, options, Action::Bench, "bench",
+                  "Measure latency and time per op; inputs without a file are made up");
+  add_run_options(bench, options);
+  bench.add_option("--seconds", options.seconds, "How long to measure")
+      ->check(CLI::Range(0.0, 86400.0))
+      ->capture_default_str();
+  bench.add_option("--size", options.unknown_size, "What a made-up input has for an unknown size")
+      ->check(CLI::Range(1, 1 << 24))
+      ->capture_default_str();
+  bench.add_option("--trace", options.trace, "Write a trace in Chrome's format")
+      ->type_name("FILE.json");
+
+  add_command(app, options, Action::Ops, "ops", "Print the C++ op table that a model needs")
+      .add_option("--name", options.function_name, "The function's name")
+      ->check(check_identifier)
+      ->capture_default_str();
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return {std::nullopt, app.exit(error) == 0 ? Exit::Done : Exit::Usage};
+  }
+  if (!app.get_subcommands().empty()) return {options, Exit::Done};
+  std::cerr << app.help();
+  return {std::nullopt, Exit::Usage};
+}
+
+}  // namespace tfe_command

@@ -1,0 +1,117 @@
+#pragma once
+
+// A loaded model of either kind, behind one way to call it.
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "outline.hpp"
+#include "report.hpp"
+
+namespace tfe_command {
+
+class Runner {
+ public:
+  /// A runner or, once it has said what went wrong, the exit code.
+  static std::variant<Runner, Exit> load(const Options& options) {
+    Runner runner;
+    if (options.timeout)
+      runner.run_options_.timeout = std::chrono::duration<double>(*options.timeout);
+    const bool is_saved_model = detail::names_saved_model(options.model);
+    if (is_saved_model ? !options.targets.empty() : !options.signature.empty()) {
+      const char* const rule =
+          is_saved_model ? "--target is for a GraphDef, but this is a SavedModel"
+                         : "--signature is for a SavedModel, but this is no model's folder";
+      return complain({tfe::Code::InvalidArgument, rule}, Exit::Usage);
+    }
+    const Exit loaded = is_saved_model ? runner.load_model(options) : runner.load_graph(options);
+    if (loaded != Exit::Done) return loaded;
+    return runner;
+  }
+
+  /// A GraphDef's outputs are those that were asked for, or else the likely ones.
+  [[nodiscard]] const Entry& entry() const { return entry_; }
+
+  [[nodiscard]] tfe::Result<tfe::NamedTensors> operator()(const tfe::NamedTensors& inputs) const {
+    if (signature_) return (*signature_)(inputs, run_options_);
+    const auto fetched = TFE_TRY(session_->run(inputs, fetches_, {}, run_options_));
+    tfe::NamedTensors outputs;
+    for (std::size_t i = 0; i < fetched.size(); ++i) {
+      if (!outputs.contains(fetches_[i])) outputs.add(fetches_[i], fetched[i]);
+    }
+    return outputs;
+  }
+
+  /// Says why a call failed. A fault that no node reports is in how the model was called.
+  static Exit explain(const tfe::Error& error) {
+    const bool is_misuse =
+        (error.code() == tfe::Code::InvalidArgument || error.code() == tfe::Code::NotFound) &&
+        error.message().find(", in node ") == std::string::npos;
+    return complain(error, is_misuse ? Exit::BadInput : Exit::RunFailed);
+  }
+
+ private:
+  Exit load_model(const Options& options) {
+    const auto model = tfe::SavedModel::load(options.model, model_options(options));
+    if (!model)
+      return complain(model.error(), lacks_signature(options) ? Exit::BadInput : Exit::BadModel);
+    const auto signature = model->signature();
+    if (!signature) return complain(signature.error(), Exit::BadInput);
+    signature_ = *signature;
+    entry_ = {signature->name(), signature->inputs(), signature->outputs()};
+    for (const auto& [name, file] : options.outputs) {
+      if (std::ranges::count(entry_.outputs, name, &tfe::SignatureTensor::name) > 0) continue;
+      std::string known;
+      for (const auto& each : entry_.outputs) known += (known.empty() ? "" : ", ") + each.name;
+      const std::string message =
+          fmt::format("signature {} has no output \"{}\"; it has {}", entry_.name, name, known);
+      return complain({tfe::Code::NotFound, message}, Exit::BadInput);
+    }
+    return Exit::Done;
+  }
+
+  static bool lacks_signature(const Options& options) {
+    const tfe::Result<Outline> outline = Outline::open(options);
+    return outline && !outline->entries(options);
+  }
+
+  Exit load_graph(const Options& options) {
+    const auto graph = tfe::GraphDef::load(options.model);
+    const auto session = tfe::Session::load(
+        graph, {.passes = model_options(options).passes, .folder = folder_of(options.model)});
+    if (!session) return complain(session.error(), Exit::BadModel);
+    session_ = *session;
+    entry_ = entry_of_graph(detail::graph_of(*graph), options);
+    for (const auto& output : entry_.outputs) fetches_.push_back(output.name);
+    if (options.targets.empty()) return Exit::Done;
+    const auto ran = session->run({}, {}, options.targets, run_options_);
+    return ran ? Exit::Done : explain(ran.error());
+  }
+
+  static std::filesystem::path folder_of(const std::filesystem::path& file) {
+    return file.has_parent_path() ? file.parent_path() : ".";
+  }
+
+  Entry entry_;
+  std::optional<tfe::ModelSignature> signature_;
+  std::optional<tfe::Session> session_;
+  std::vector<std::string> fetches_;
+  tfe::RunOptions run_options_;
+};
+
+inline tfe::Result<tfe::NamedTensors> read_inputs(const Options& options) {
+  tfe::NamedTensors inputs;
+  for (const auto& [name, file] : options.inputs) {
+    if (inputs.contains(name)) return tfe::invalid_argument("input \"{}\" is given twice", name);
+    if (!file.empty()) inputs.add(name, TFE_TRY(tfe::load_npy(file)));
+  }
+  return inputs;
+}
+
+}  // namespace tfe_command
