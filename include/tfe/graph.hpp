@@ -7,17 +7,24 @@
 
 #include "tfe/all_ops.hpp"
 #include "tfe/function.hpp"
+#include "tfe/graph/graph_def.hpp"
 #include "tfe/graph/model_ops.hpp"
+#include "tfe/graph/saved_model.hpp"
+#include "tfe/graph/session.hpp"
 #include "tfe/graph/strings.hpp"
 #include "tfe/io.hpp"
 
 #if !defined(TFE_PRECOMPILED)
 #include "tfe/graph/formats/read.ipp"
+#include "tfe/graph/graph_def.ipp"
 #include "tfe/graph/ops/list_ops.ipp"
 #include "tfe/graph/ops/media_ops.ipp"
 #include "tfe/graph/ops/sparse_ops.ipp"
 #include "tfe/graph/ops/state_ops.ipp"
 #include "tfe/graph/ops/text_ops.ipp"
+#include "tfe/graph/saved_model.ipp"
+#include "tfe/graph/session.ipp"
+#include "tfe/graph/stored_model.ipp"
 #endif
 
 #include "tfe/core/restore_macros.inc"

@@ -28,6 +28,8 @@ struct SessionOptions {
   GraphPasses passes{};
   /// The folder or URL under which the graph may read files. If it is empty, it may read none.
   std::filesystem::path folder{};
+  /// Follows symbolic links that lead out of that folder.
+  bool follow_links = false;
   /// For each run that has no timeout of its own.
   std::optional<std::chrono::duration<double>> timeout{};
   /// How many combinations of feeds, fetches and targets stay compiled.

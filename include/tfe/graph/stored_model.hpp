@@ -44,6 +44,9 @@ TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path);
 TFE_DETAIL_LINKED Result<StoredModel> open_model(const std::filesystem::path& path,
                                                  const ModelOptions& options);
 
+TFE_DETAIL_LINKED Result<StoredModel> open_embedded_model(const std::vector<EmbeddedFile>& files,
+                                                          const ModelOptions& options);
+
 /// Those that a user can call, in alphabetical order.
 TFE_DETAIL_LINKED std::vector<std::string> callable_signatures(const MetaGraph& meta);
 

@@ -1,0 +1,44 @@
+#pragma once
+
+// Runs a program under a caller's `RunOptions`.
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "tfe/graph/program.hpp"
+#include "tfe/graph/run_options.hpp"
+#include "tfe/runtime/cancellation.hpp"
+#include "tfe/runtime/stop_scope.hpp"
+
+namespace tfe::detail {
+
+inline Status run_unless_stopped(const Program& program, std::span<AnyTensor> inputs,
+                                 std::vector<AnyTensor>& outputs, const CallSite& site) {
+  if (StopSignal::current(site.stop_token).requested()) return cancelled();
+  return program.run(inputs, outputs, site);
+}
+
+inline Status run_limited(const Program& program, std::span<AnyTensor> inputs,
+                          std::vector<AnyTensor>& outputs, const CallSite& site,
+                          const RunOptions& options) {
+  if (!options.timeout && !options.stop_token.stop_possible()) [[likely]]
+    return run_unless_stopped(program, inputs, outputs, site);
+  const StopScope caller(options.stop_token);
+  if (!options.timeout) return run_unless_stopped(program, inputs, outputs, site);
+  CancellationManager clock;
+  TFE_TRY(clock.cancel_after(*options.timeout));
+  const StopScope deadline(clock.token());
+  Status status = run_unless_stopped(program, inputs, outputs, site);
+  if (code_of(status) != Code::Cancelled || clock.reason() != Code::DeadlineExceeded) return status;
+  return fail(Code::DeadlineExceeded, "the run outlasted its timeout of {} seconds",
+              options.timeout->count());
+}
+
+/// Blames `caller` for a run's failure, which keeps the op that it may have come from.
+TFE_DETAIL_COLD inline Failure failed_run(const Error& error, std::string_view function,
+                                          Location caller) {
+  return attribute(error, error.op().empty() ? function : error.op(), caller);
+}
+
+}  // namespace tfe::detail
