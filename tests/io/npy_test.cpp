@@ -64,6 +64,41 @@ TEST_CASE("npy swaps the parts of a complex number separately, and mends bools")
   CHECK(exactly(tfe::load_npy(flags)) == "bool[3] 000101");
 }
 
+TEST_CASE("npy reads bytes and text as strings, and writes bytes") {
+  using Strings = std::vector<std::string>;
+  const Folder folder;
+  const auto load = [&](const std::string& header, const std::string& data) {
+    return tfe::load_npy(folder.with("a.npy", npy_file(header, data)));
+  };
+  const auto read = [&](const std::string& header, const std::string& data) {
+    return tfe::unwrap(tfe::to_strings(load(header, data)));
+  };
+  CHECK(read(dictionary("|S3", "(3,)"), "a\0b\xff\0\0\0\0\0"s) == Strings{"a\0b"s, "\xff", ""});
+  CHECK(read(dictionary("|S1", "(2, 3)", true), "adbecf") == Strings{"a", "b", "c", "d", "e", "f"});
+  CHECK(read(dictionary("<U5", "()"), "a\0\0\0\xe9\0\0\0\xcd\x91\0\0\0\xf6\1\0\0\0\0\0"s) ==
+        Strings{"aé重😀"});
+  CHECK(read(dictionary(">U1", "(1,)"), "\0\0\x91\xcd"s) == Strings{"重"});
+  CHECK(read(dictionary("<U0", "(0,)"), "").empty());
+  CHECK(tfe::code_of(load(dictionary("<U1", "()"), "\0\xd8\0\0"s)) == Code::DataLoss);
+  CHECK(tfe::code_of(load(dictionary("|S0", "(1000000000000,)"), "")) == Code::DataLoss);
+  CHECK(tfe::code_of(load(dictionary("|S2x", "()"), "ab")) == Code::Unimplemented);
+  CHECK_THAT(load(dictionary("|O", "()"), ""), FailsWith(Code::Unimplemented, "tolist()"));
+
+  const Strings words = {"", "one", std::string(40'000, 'x'), "größe"};
+  const auto tensor = tfe::string_tensor(words, {2, 2});
+  REQUIRE_THAT(tfe::save_npy(folder / "b.npy", tensor), IsOk());
+  CHECK(contents(folder / "b.npy").find("'|S40000'") != std::string::npos);
+  CHECK(tfe::load_npy(folder / "b.npy")->shape() == tfe::Shape{2, 2});
+  CHECK(tfe::unwrap(tfe::to_strings(tfe::load_npy(folder / "b.npy"))) == words);
+  check_truncations(npy_file(dictionary("|S2", "(2,)"), "abcd"),
+                    [](const Path& path) { return tfe::load_npy(path); });
+
+  check_invalid(tfe::load_npy<float>(folder / "b.npy"), "string");
+  check_invalid(tfe::save_npz(folder / "c", {{"a", tensor}}), "only save_npy");
+  check_invalid(tfe::save_safetensors(folder / "c", {{"a", tensor}}), "only save_npy");
+  check_invalid(tfe::to_dlpack_legacy(tensor), "no type for a string");
+}
+
 TEST_CASE("npy says what is wrong with a file") {
   const Folder folder;
   const auto file = [&](const std::string& header, const std::string& data = "") {

@@ -40,9 +40,13 @@ inline Result<std::uint64_t> stored_size(DType dtype, const Shape& shape) {
 }
 
 /// A tensor's value in host memory, ready to be written. A failed operand's error is unchanged.
-inline Result<AnyTensor> value_to_save(const Result<AnyTensor>& tensor, const FileCall& call) {
+inline Result<AnyTensor> value_to_save(const Result<AnyTensor>& tensor, const FileCall& call,
+                                       DTypeSet allowed = dtypes::all) {
   AnyTensor value = TFE_TRY(fetch(Operand(tensor), true, call.function, call.caller));
-  if (dtypes::all.contains(value.dtype())) return value;
+  if (allowed.contains(value.dtype())) return value;
+  if (value.dtype() == DType::String) {
+    return call(Result<AnyTensor>(invalid_argument("only save_npy saves a tensor of strings")));
+  }
   return call(Result<AnyTensor>(invalid_argument("a {} handle can't be saved", value.dtype())));
 }
 

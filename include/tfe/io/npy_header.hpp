@@ -29,6 +29,11 @@ struct NpyHeader {
   bool big_endian = false;
   bool column_major = false;
   Shape shape;
+  /// NumPy's name for the elements, such as "<U3".
+  std::string description;
+  /// For strings, the size of each, and whether they are UTF-32.
+  std::uint64_t string_bytes = 0;
+  bool is_unicode = false;
 };
 
 /// Reads the few Python literals that a header may hold, and evaluates nothing.
@@ -62,17 +67,33 @@ class NpyHeaderParser {
     if (!type || !column_major || !shape) {
       return data_loss("the header must give descr, fortran_order and shape");
     }
-    const DType dtype = TFE_TRY(dtype_described(*type));
-    return NpyHeader{dtype, type->starts_with('>'), *column_major, *shape};
+    NpyHeader header{DType::Invalid, type->starts_with('>'), *column_major, *shape,
+                     std::string(*type)};
+    TFE_TRY(find_dtype(header));
+    return header;
   }
 
  private:
-  static Result<DType> dtype_described(std::string_view description) {
+  static Status find_dtype(NpyHeader& header) {
+    const std::string_view description = header.description;
     const std::string_view code = description.substr(description.find_first_of("<>|=") == 0);
     const auto* found = std::find(npy_type_codes.begin(), npy_type_codes.end(), code);
-    if (found != npy_type_codes.end()) return static_cast<DType>(found - npy_type_codes.begin());
-    return fail(Code::Unimplemented, "tfe has no dtype for NumPy's {}: it reads numbers and bools",
-                in_quotes(description));
+    if (found != npy_type_codes.end()) {
+      header.dtype = static_cast<DType>(found - npy_type_codes.begin());
+      return {};
+    }
+    if (code.starts_with('S') || code.starts_with('U')) {
+      std::uint32_t width = 0;
+      const auto [end, error] = std::from_chars(code.data() + 1, code.data() + code.size(), width);
+      header.dtype = DType::String;
+      header.is_unicode = code[0] == 'U';
+      header.string_bytes = std::uint64_t{width} * (header.is_unicode ? 4 : 1);
+      if (error == std::errc() && end == code.data() + code.size()) return {};
+    }
+    return fail(Code::Unimplemented, "tfe has no dtype for NumPy's {}: {}", in_quotes(description),
+                code.starts_with('O')
+                    ? "objects are pickled; if they are strings, save np.array(array.tolist())"
+                    : "it reads numbers, bools and strings");
   }
 
   void skip_space() {
@@ -148,20 +169,24 @@ inline Result<NpyHeader> read_npy_header(ByteStream& stream) {
 }
 
 /// All that comes before the elements of a row-major array. Version 1.0 has room for any shape.
-inline std::string npy_header_for(DType dtype, const Shape& shape) {
+inline std::string npy_header_for(std::string_view description, const Shape& shape) {
   std::string sizes;
   for (const std::int64_t size : shape)
     sizes += fmt::format("{}{}", sizes.empty() ? "" : ", ", size);
-  std::string text =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  size_of(dtype) == 1 ? '|' : '<', npy_type_codes[static_cast<std::size_t>(dtype)],
-                  sizes, shape.rank() == 1 ? "," : "");
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 description, sizes, shape.rank() == 1 ? "," : "");
   constexpr std::size_t before_text = 10;
   constexpr std::size_t alignment = 64;
   text.append(alignment - 1 - (before_text + text.size()) % alignment, ' ') += '\n';
   return std::string(npy_signature) +
          packed_numbers(std::uint8_t{1}, std::uint8_t{0}, static_cast<std::uint16_t>(text.size())) +
          text;
+}
+
+inline std::string npy_header_for(DType dtype, const Shape& shape) {
+  return npy_header_for(fmt::format("{}{}", size_of(dtype) == 1 ? '|' : '<',
+                                    npy_type_codes[static_cast<std::size_t>(dtype)]),
+                        shape);
 }
 
 }  // namespace tfe::detail

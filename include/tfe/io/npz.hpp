@@ -56,12 +56,21 @@ inline Result<std::vector<zip::Member>> npz_members(ByteSource& source, std::uin
   return members;
 }
 
+/// Strings are left out, since they take many times the memory that `max_bytes` counts.
+inline Result<AnyTensor> read_npz_array(ByteStream& stream) {
+  const NpyHeader header = TFE_TRY(read_npy_header(stream));
+  if (header.dtype != DType::String) return read_npy_numbers(stream, header);
+  return fail(Code::Unimplemented,
+              "tfe has no dtype for NumPy's {} in an npz file; save strings as an npy file",
+              in_quotes(header.description));
+}
+
 /// `Unimplemented` only for an intact array of a dtype that tfe lacks.
 inline Result<AnyTensor> read_npz_member(ByteSource& source, const zip::Member& member,
                                          DeviceState& device) {
   TFE_TRY(zip::prove_size(source, member));
   zip::MemberStream stream(source, member);
-  Result<AnyTensor> array = read_npy(stream);
+  Result<AnyTensor> array = read_npz_array(stream);
   if (array || code_of(array) == Code::Unimplemented) TFE_TRY(stream.finish());
   return place_fresh(TFE_TRY(std::move(array)), device);
 }
