@@ -1,7 +1,7 @@
 #pragma once
 
-// `all_ops.hpp`, `io.hpp` and `function.hpp`, with sessions, SavedModels and export. It also needs
-// protozero.
+// `all_ops.hpp`, `io.hpp` and `function.hpp`, with sessions, SavedModels and export. It needs the
+// libraries of `io.hpp`.
 
 #include "tfe/core/hide_macros.inc"
 

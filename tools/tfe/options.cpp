@@ -28,6 +28,7 @@ void add_named_files(CLI::App& command, const std::string& flag, std::vector<Nam
     }
   };
   command.add_option_function<std::vector<std::string>>(flag, take, help)
+      ->allow_extra_args(false)
       ->type_name(needs_file ? "NAME=FILE.npy" : "NAME[=FILE.npy]");
 }
 
@@ -40,13 +41,16 @@ CLI::App& add_command(CLI::App& app, Options& options, Action action, const std:
       ->required();
   command.add_option("-s,--signature", options.signature, "Which of a SavedModel's signatures");
   command.add_option("--tags", options.tags, "The tags of a SavedModel's meta graph")
-      ->delimiter(',');
+      ->delimiter(',')
+      ->allow_extra_args(false);
   add_named_files(command, "-i,--input", options.inputs, action == Action::Run,
                   "An input of the signature, or a GraphDef's tensor to feed");
   add_named_files(command, "-o,--output", options.outputs, false,
                   "An output of the signature, or a GraphDef's tensor to fetch");
-  command.add_option("--target", options.targets,
-                     "A GraphDef's node to run first, such as an initialiser");
+  command
+      .add_option("--target", options.targets,
+                  "A GraphDef's node to run first, such as an initialiser")
+      ->allow_extra_args(false);
   command.add_flag("--follow-links", options.follow_links,
                    "Trust links that lead out of the model's folder");
   return command;

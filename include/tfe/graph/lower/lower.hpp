@@ -100,6 +100,8 @@ class ScopeLowering {
 
   void require(std::uint32_t index) {
     PlanNode& node = (*plan_)[index];
+    // Exports list a function's reads as control outputs, only to order them before later writes.
+    if (node.op_name == "ReadVariableOp" && !scope_->function().empty()) return;
     node.required |= node.kind != NodeKind::Forward && node.kind != NodeKind::Constant;
   }
 
