@@ -206,7 +206,9 @@ class LoadedModel {
     for (const VariableData& each : meta_.variables) trainable.emplace(each.name, each.trainable);
     const ByName<AnyTensor> handles = environment_->resources.all();
     ByName<ModelVariable> by_key;
-    for (const Node* node : nodes_of_signatures(meta_, nodes_)) {
+    const auto used = nodes_of_signatures(meta_, nodes_);
+    const VariableTwins twins(meta_.graph, used);
+    for (const Node* node : used) {
       if (!makes_variable(*node)) continue;
       const std::string name = variable_name_of(*node);
       const std::string container = attr_or<std::string>(node->attrs, "container", "").value_or("");
@@ -222,8 +224,9 @@ class LoadedModel {
       if (value.is_null()) continue;
       auto facts = trainable.find(name);
       if (facts == trainable.end()) facts = trainable.find(node->name);
-      by_key.emplace(name + '\0' + container,
-                     ModelVariable{name, value.dtype(), value.shape(),
+      const std::string shown = twins.plain_name(*node);
+      by_key.emplace(shown + '\0' + container,
+                     ModelVariable{shown, value.dtype(), value.shape(),
                                    facts != trainable.end() && facts->second, handle->second});
     }
     for (auto& [key, variable] : by_key) variables_.push_back(std::move(variable));

@@ -58,6 +58,32 @@ inline std::unordered_set<const Node*> nodes_of_signatures(const MetaGraph& meta
   return nodes.reached_from(roots);
 }
 
+/// Keras exports each weight twice, and the copy that signatures read gets a numbered name. This
+/// gives back "dense/kernel" for "dense/kernel_1" where the other copy is like it, and unused.
+class VariableTwins {
+ public:
+  VariableTwins(const Graph& graph, const std::unordered_set<const Node*>& used) {
+    for (const Node& node : graph.nodes) {
+      if (node.op == "VarHandleOp") unused_.emplace(variable_name_of(node), &node);
+    }
+    for (const Node* node : used) {
+      if (makes_variable(*node)) unused_.erase(variable_name_of(*node));
+    }
+  }
+
+  [[nodiscard]] std::string plain_name(const Node& node) const {
+    std::string name = variable_name_of(node);
+    constexpr std::string_view number = "_1";
+    if (!name.ends_with(number)) return name;
+    const auto twin = unused_.find(std::string_view(name).substr(0, name.size() - number.size()));
+    const auto shape_of = [](const Node& each) { return attr_or(each.attrs, "shape", Shape{}); };
+    return twin != unused_.end() && shape_of(*twin->second) == shape_of(node) ? twin->first : name;
+  }
+
+ private:
+  ByName<const Node*> unused_;
+};
+
 /// A copy of the nodes that restore a model, which reads nothing for the variables that neither a
 /// signature nor the init op can reach. Whatever doesn't follow the usual pattern stays as it is.
 class LeanRestore {
