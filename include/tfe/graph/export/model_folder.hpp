@@ -1,0 +1,135 @@
+#pragma once
+
+// A SavedModel's folder that takes its place whole or not at all.
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "tfe/io/bytes.hpp"
+#include "tfe/io/system.hpp"
+
+namespace tfe::detail::exporting {
+
+inline Result<std::vector<std::string>> entries_in(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator entry(folder, problem), end; !problem && entry != end;
+       entry.increment(problem)) {
+    names.push_back(entry->path().filename().string());
+  }
+  if (problem) return system_failure("list it", problem.value());
+  std::ranges::sort(names);
+  return names;
+}
+
+/// Fails unless replacing `folder` would lose nothing but a SavedModel.
+inline Status check_replaceable(const std::filesystem::path& folder) {
+  constexpr std::array<std::string_view, 6> parts = {"saved_model.pb", "saved_model.pbtxt",
+                                                     "fingerprint.pb", "keras_metadata.pb",
+                                                     "variables",      "assets"};
+  const auto refuse = [](const std::string& entry) {
+    return fail(Code::FailedPrecondition,
+                "the folder holds {}, which is no part of a SavedModel; choose a new or empty one",
+                in_quotes(entry));
+  };
+  std::error_code unused;
+  if (!std::filesystem::exists(folder, unused)) return {};
+  if (!std::filesystem::is_directory(folder, unused)) {
+    return fail(Code::FailedPrecondition, "it is a file, and a SavedModel is a folder");
+  }
+  const std::vector<std::string> names = TFE_TRY(entries_in(folder));
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  const bool is_model = has(parts[0]) || has(parts[1]);
+  for (const std::string& name : names) {
+    if (!is_model || std::ranges::count(parts, name) == 0) return refuse(name);
+  }
+  if (!has("variables")) return {};
+  const std::vector<std::string> shards = TFE_TRY(entries_in(folder / "variables"));
+  for (const std::string& name : shards) {
+    if (!name.starts_with("variables.")) return refuse("variables/" + name);
+  }
+  return {};
+}
+
+inline Status make_folders(const std::filesystem::path& folder) {
+  std::error_code problem;
+  std::filesystem::create_directories(folder, problem);
+  if (problem) return system_failure("create a folder", problem.value());
+  return {};
+}
+
+/// Until `commit`, it has a temporary name beside its target. It follows symbolic links.
+class ModelFolder {
+ public:
+  static Result<ModelFolder> create(const std::filesystem::path& path) {
+    TFE_TRY(check_path(path));
+    if (!url_scheme(path.native()).empty()) {
+      return fail(Code::Unimplemented, "URLs can only be read; save to a folder and upload that");
+    }
+    std::error_code problem;
+    std::filesystem::path target = std::filesystem::absolute(path, problem);
+    if (!problem) target = std::filesystem::weakly_canonical(target, problem);
+    if (problem) return system_failure("create it", problem.value());
+    if (!target.has_filename()) target = target.parent_path();
+    TFE_TRY(check_replaceable(target));
+    ModelFolder folder(target);
+    TFE_TRY(make_folders(folder.path() / "variables"));
+    return folder;
+  }
+
+  ModelFolder(ModelFolder&& other) noexcept
+      : target_(std::move(other.target_)), temporary_(std::exchange(other.temporary_, {})) {}
+  ~ModelFolder() {
+    std::error_code unused;
+    if (!temporary_.empty()) std::filesystem::remove_all(temporary_, unused);
+  }
+
+  [[nodiscard]] const std::filesystem::path& path() const { return temporary_; }
+
+  Status commit() {
+    if (std::rename(temporary_.c_str(), target_.c_str()) == 0) return {};
+    if (errno != ENOTEMPTY && errno != EEXIST) return system_failure("create it");
+    TFE_TRY(check_replaceable(target_));
+    return swap_with_target();
+  }
+
+ private:
+  explicit ModelFolder(std::filesystem::path target)
+      : target_(std::move(target)), temporary_(fresh_sibling()) {}
+
+  [[nodiscard]] std::filesystem::path fresh_sibling() const {
+    return target_.parent_path() / fmt::format(".tfe-{:016x}.tmp", fresh_seed());
+  }
+
+  /// Leaves the old model for the destructor.
+  Status swap_with_target() {
+#if defined(RENAME_EXCHANGE)
+    if (::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) {
+      return {};
+    }
+#endif
+    // Where the file system can't exchange, the name is free for a moment.
+    std::filesystem::path old = fresh_sibling();
+    if (std::rename(target_.c_str(), old.c_str()) != 0) return system_failure("replace it");
+    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
+      const int number = errno;
+      static_cast<void>(std::rename(old.c_str(), target_.c_str()));
+      return system_failure("replace it", number);
+    }
+    temporary_ = std::move(old);
+    return {};
+  }
+
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+};
+
+}  // namespace tfe::detail::exporting

@@ -1,0 +1,1 @@
+#include "tfe/graph/export.ipp"
