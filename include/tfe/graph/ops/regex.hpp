@@ -2,8 +2,6 @@
 
 // Regular expressions, by the library that TensorFlow uses. They exist only with `TFE_WITH_RE2`.
 
-#include "tfe/core/dtype.hpp"
-
 #if defined(TFE_WITH_RE2)
 
 #include <re2/re2.h>
@@ -119,11 +117,5 @@ using RegexOps = TypeList<ops::StaticRegexFullMatch, ops::RegexFullMatch, ops::S
 }
 
 }  // namespace tfe
-
-#else
-
-namespace tfe::detail {
-using RegexOps = TypeList<>;
-}
 
 #endif

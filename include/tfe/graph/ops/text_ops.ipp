@@ -24,7 +24,9 @@ TFE_DETAIL_LINKED void add_text_ops(OpTable& table) {
   add_graph_family(table, FeatureCrossOps{});
   add_graph_family(table, HashingOps{});
   add_graph_family(table, ParseExampleOps{});
+#if defined(TFE_WITH_RE2)
   add_graph_family(table, RegexOps{});
+#endif
   add_graph_family(table, StringCompareOps{});
   add_graph_family(table, StringDecodeOps{});
   add_graph_family(table, StringEditOps{});
