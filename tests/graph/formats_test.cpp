@@ -196,6 +196,7 @@ TEST_CASE("an error in the text format has a line and a column") {
   check("node { name: '\\q' }", "column 15: expected a valid escape");
   check("node { name: '\\400' }", "a valid escape");
   check("node { name: '\\ud83d' }", "a valid escape");
+  check("\x1b[1mnode {}", "line 1, column 1: expected the name of a field, got \"\\x1b[1m");
   check("node { input: ['a' }", "expected a comma");
   check("versions { producer: 2147483648 }", "expected an int32 for producer");
   check("versions { producer: 1.5 }", "expected an int32");

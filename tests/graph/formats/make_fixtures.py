@@ -26,9 +26,18 @@ def graph() -> None:
         return tf.math.top_k(x, 2, name="top").indices
 
     with tf.Graph().as_default() as built:
-        for dtype in "int8 int16 int32 int64 float16 bfloat16 float32 float64".split():
+        for dtype in [
+            "int8",
+            "int16",
+            "int32",
+            "int64",
+            "float16",
+            "bfloat16",
+            "float32",
+            "float64",
+        ]:
             v1.constant([1, -2], dtype, [3], name=dtype)
-        for dtype in "uint8 uint16 uint32 uint64".split():
+        for dtype in ["uint8", "uint16", "uint32", "uint64"]:
             v1.constant(np.array([1, np.iinfo(dtype).max], dtype), dtype, [3], name=dtype)
         for dtype in ("complex64", "complex128"):
             v1.constant([1, 2 - 3j], dtype, [3], name=dtype)

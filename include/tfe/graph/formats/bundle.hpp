@@ -129,6 +129,11 @@ class Bundle final : public BundleReader {
       return fail(Code::Unimplemented, "tfe can't restore {}", describe_dtype(entry.dtype_number));
     }
     TFE_TRY(stored_size(entry.dtype, entry.shape));
+    if (entry.dtype == DType::String &&
+        std::cmp_greater(entry.shape.num_elements(), physical_memory() / 2 / sizeof(std::string))) {
+      return fail(Code::ResourceExhausted, "strings in shape {} need over half of the memory",
+                  entry.shape);
+    }
     Box wanted = whole_box(entry.shape);
     if (!slice.empty()) wanted = TFE_TRY(parse_shape_and_slice(slice, entry.shape));
     const std::vector<Part> parts = TFE_TRY(parts_of(key, entry, wanted));

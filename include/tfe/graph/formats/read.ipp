@@ -37,8 +37,10 @@ TFE_DETAIL_LINKED Encoding encoding_of(std::string_view bytes) {
   }
   // A binary graph starts with a line feed, but its first node's op has a control character's tag.
   constexpr std::size_t inspected = 64 << 10;
+  constexpr char terminal_escape = '\x1b';
   const bool has_control = std::ranges::any_of(bytes.substr(0, inspected), [](char letter) {
-    return static_cast<unsigned char>(letter) < ' ' && (letter < '\t' || letter > '\r');
+    return static_cast<unsigned char>(letter) < ' ' && (letter < '\t' || letter > '\r') &&
+           letter != terminal_escape;
   });
   return has_control ? Encoding::Binary : Encoding::Text;
 }

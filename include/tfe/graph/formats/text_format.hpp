@@ -75,6 +75,11 @@ class TextConverter {
 
   Status value(const TextField* known, int depth) {
     if (known == nullptr) return skip_value(depth);
+    if (out_.size() >= max_message_bytes) {
+      return in_.refuse(Code::ResourceExhausted,
+                        fmt::format("in binary it would pass {} GiB", max_message_bytes >> 30),
+                        in_.position());
+    }
     if (known->type != TextType::Message && known->type != TextType::Bytes) return number(*known);
     put_tag(*known, WireType::Bytes);
     // The length isn't known yet, so it gets a varint padded to five bytes.

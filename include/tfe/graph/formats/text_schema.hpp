@@ -12,19 +12,23 @@
 
 namespace tfe::detail::formats {
 
-enum class TextType : std::uint8_t {
-  Bytes,
-  Int32,
-  Int64,
-  UInt32,
-  UInt64,
-  Bool,
-  Float,
-  Double,
-  DataType,
-  TypeSpecClass,
-  Message,
+/// A base, so that the schema can name these bare; `using enum` there crashes GCC 12.
+struct TextTypes {
+  enum Type : std::uint8_t {
+    Bytes,
+    Int32,
+    Int64,
+    UInt32,
+    UInt64,
+    Bool,
+    Float,
+    Double,
+    DataType,
+    TypeSpecClass,
+    Message,
+  };
 };
+using TextType = TextTypes::Type;
 
 struct TextField;
 /// A function, so that messages can hold each other.
@@ -43,9 +47,8 @@ struct TextField {
 };
 
 /// The fields of each message.
-struct TextSchema {
+struct TextSchema : TextTypes {
   using Fields = std::span<const TextField>;
-  using enum TextType;
 
 #define TFE_DETAIL_FIELD(name, type) TextField(#name, Proto::name, type)
 #define TFE_DETAIL_MESSAGE(function, proto, ...)         \
