@@ -29,7 +29,8 @@ class Recorder:
         with tf.Graph().as_default() as graph, graph.name_scope(name):
             made = tf.nest.flatten(build(), expand_composites=True)
             actual = [tf.identity(each, name=f"actual_{i}") for i, each in enumerate(made)]
-            init = tf.group(v1.global_variables_initializer(), v1.tables_initializer(), name="init")
+            variables = v1.variables_initializer(v1.global_variables(), name="init_variables")
+            init = tf.group(variables, v1.tables_initializer(), name="init")
             tf.constant(tolerance, tf.float64, name="tolerance")
             try:
                 with v1.Session() as session:
