@@ -14,12 +14,15 @@ from pathlib import Path
 
 from compile_time import compile_table
 from measurements import CONTENDERS, Measurement, disagreement, list_cases, measure
+from models import MEMORY_CASE, MODEL_CASES, ModelTimings, memory_over_calls, time_models
 from runtime import RuntimeTiming, time_runtime
 
 LIBRARIES = {"tfe": "tfe", "libtorch": "LibTorch", "tensorflow": "TensorFlow"}
 
 Timings = dict[tuple[str, int], dict[str, float]]
 """Each library's seconds, by case and thread count."""
+
+Record = dict[str, object]
 
 
 def time_cases(build: Path, cases: list[str], thread_counts: list[int], rounds: int) -> Timings:
@@ -56,6 +59,47 @@ def speed_table(timings: Timings) -> list[list[str]]:
     return rows
 
 
+def model_table(timings: ModelTimings) -> list[list[str]]:
+    rows = [["Model at batch 1", "Threads", "tfe, µs", "TensorFlow, µs", "TensorFlow / tfe"]]
+    for (case, threads), costs in timings.items():
+        ours, theirs = (each.seconds for each in costs.values())
+        times = map(microseconds, (ours, theirs))
+        rows.append([case, str(threads), *times, f"{theirs / ours:.2f}"])
+    return rows
+
+
+def start_table(timings: ModelTimings) -> list[list[str]]:
+    titles = ["First result, ms", "Peak by then, MB", "Peak after many, MB"]
+    rows = [["Whole process: tfe, TensorFlow, ratio", "Threads", *titles]]
+    for (case, threads), costs in timings.items():
+        columns = zip(
+            *(
+                (each.start_seconds * 1e3, each.start_bytes / 1e6, each.later_bytes / 1e6)
+                for each in costs.values()
+            ),
+            strict=True,
+        )
+        cells = [f"{ours:.1f}, {theirs:.0f}, {theirs / ours:4.1f}" for ours, theirs in columns]
+        rows.append([case, str(threads), *cells])
+    return rows
+
+
+def model_records(timings: ModelTimings) -> list[Record]:
+    records: list[Record] = []
+    for (case, threads), costs in timings.items():
+        seconds = {library: each.seconds for library, each in costs.items()}
+        records.append({"case": case, "threads": threads, "seconds": seconds})
+        records.append(
+            {
+                "case": f"{case}_start",
+                "threads": threads,
+                "seconds": {library: each.start_seconds for library, each in costs.items()},
+                "peak_bytes": {library: each.start_bytes for library, each in costs.items()},
+            }
+        )
+    return records
+
+
 def runtime_table(timings: dict[str, RuntimeTiming]) -> list[list[str]]:
     rows = [["Runtime case", "Time, µs", "Worst, µs"]]
     for case, (seconds, worst) in sorted(timings.items()):
@@ -73,11 +117,14 @@ def print_markdown(rows: list[list[str]]) -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def write_json(path: Path, timings: Timings) -> None:
-    records = [
+def case_records(timings: Timings) -> list[Record]:
+    return [
         {"case": case, "threads": threads, "seconds": seconds}
         for (case, threads), seconds in timings.items()
     ]
+
+
+def write_json(path: Path, records: list[Record]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(records, indent=2) + "\n")
 
@@ -98,18 +145,34 @@ def main() -> None:
     arguments = parser.parse_args()
     build = arguments.build.resolve()
 
-    all_cases = list_cases(build)
-    names = [*all_cases, "runtime", "compile"]
+    # For such a filter, tools/bench.sh builds only the models' programs.
+    all_cases = [] if re.fullmatch(r"model\w*", arguments.filter) else list_cases(build)
+    names = [*all_cases, *MODEL_CASES, MEMORY_CASE, "runtime", "compile"]
     chosen = [name for name in names if re.search(arguments.filter, name)]
     if not chosen:
         parser.error(f"'{arguments.filter}' matches none of: {', '.join(names)}")
 
-    if cases := [name for name in chosen if name in all_cases]:
+    cases = [name for name in chosen if name in all_cases]
+    models = [name for name in chosen if name in MODEL_CASES]
+    records: list[Record] = []
+    if cases or models:
         arguments.json.unlink(missing_ok=True)
+    if cases:
         timings = time_cases(build, cases, arguments.threads, arguments.rounds)
-        write_json(arguments.json, timings)
+        records += case_records(timings)
+        write_json(arguments.json, records)
         print_markdown(speed_table(timings))
         print("\nAll three libraries computed the same values.")
+    if models:
+        costs = time_models(build, models, arguments.threads, min(arguments.rounds, 2))
+        write_json(arguments.json, records + model_records(costs))
+        print_markdown(model_table(costs))
+        print_markdown(start_table(costs))
+        print("\nBoth libraries computed the same values.")
+    if MEMORY_CASE in chosen:
+        resident = memory_over_calls(build)
+        rows = [[f"{calls:,}", f"{size // 1000:,}"] for calls, size in resident.items()]
+        print_markdown([["Calls of the LSTM", "Resident memory, kB"], *rows])
     if "runtime" in chosen:
         print_markdown(runtime_table(time_runtime(build, arguments.rounds)))
     if "compile" in chosen:

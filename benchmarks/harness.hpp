@@ -9,11 +9,9 @@
 #include <vector>
 
 #include "cases.hpp"
+#include "digest.hpp"
 
 namespace bench {
-
-/// The elements of each output, in the row-major order of TensorFlow's layout.
-using Outputs = std::vector<std::vector<float>>;
 
 /// One way for a library to compute a case. All are checked, and the fastest counts.
 struct Variant {

@@ -83,14 +83,14 @@ def measure(build: Path, contender: Contender, cases: list[str], threads: int) -
     return measurements
 
 
-def disagreement(a: Measurement, b: Measurement) -> str | None:
+def disagreement(a: Measurement, b: Measurement, tolerance: float = TOLERANCE) -> str | None:
     """Describes the first difference between two measurements' outputs, if there is one."""
     where = f"{a.case} on {b.threads} thread(s): {a.label} and {b.label} differ"
     sizes = [[int(digest[0]) for digest in each.digests] for each in (a, b)]
     if sizes[0] != sizes[1]:
         return f"{where} in their outputs' sizes: {sizes[0]} and {sizes[1]}"
     for output, (left, right) in enumerate(zip(a.digests, b.digests, strict=True)):
-        allowed = TOLERANCE * max(abs(value) for value in left[1:])
+        allowed = tolerance * max(abs(value) for value in left[1:])
         for index, (x, y) in enumerate(zip(left[1:], right[1:], strict=True)):
             # Written so that a NaN is a difference.
             if not abs(x - y) <= allowed:

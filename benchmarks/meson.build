@@ -19,6 +19,9 @@ executable(
   dependencies: [harness_dep, tfe_dep],
 )
 
+# A model's programs link nothing that they don't need, since their start is timed.
+executable('model_tfe', 'model_harness.cpp', 'model_tfe.cpp', dependencies: tfe_graph_dep)
+
 # Each runtime_NAME.cpp is a Google Benchmark program with its own main, which runtime.py runs.
 runtime_benchmarks = [
   'async',
@@ -81,6 +84,13 @@ foreach name, peer : peers
       build_by_default: false,
     )
   else
+    executable(
+      'model_tensorflow',
+      'model_harness.cpp',
+      'model_tensorflow.cpp',
+      dependencies: [peer_dep, tfe_graph_dep.partial_dependency(includes: true)],
+      build_rpath: prefix / 'lib',
+    )
     executable(
       'runtime_async_tensorflow',
       'runtime_async_tensorflow.cpp',

@@ -18,22 +18,11 @@
 #include <vector>
 
 #include "cases.hpp"
+#include "tensorflow_status.hpp"
 
 namespace bench::tf {
 
-template <auto destroy>
-struct Deleter {
-  void operator()(auto* object) const { destroy(object); }
-};
-
 using Handle = std::unique_ptr<TFE_TensorHandle, Deleter<TFE_DeleteTensorHandle>>;
-using HostTensor = std::unique_ptr<TF_Tensor, Deleter<TF_DeleteTensor>>;
-
-inline TF_Status* const status = TF_NewStatus();
-
-inline void check() {
-  if (TF_GetCode(status) != TF_OK) throw std::runtime_error(TF_Message(status));
-}
 
 inline TFE_Context* context() {
   static TFE_Context* const instance = [] {

@@ -27,6 +27,7 @@ class Net {
  public:
   Edge op(const std::string& type, std::vector<Edge> inputs, Attrs attrs = {}) {
     const std::string name = type + std::to_string(graph_.nodes.size());
+    attrs.emplace("T", tfe::DType::Float32);
     graph_.nodes.push_back(
         {.name = name, .op = type, .inputs = std::move(inputs), .attrs = std::move(attrs)});
     return {name};
@@ -57,8 +58,8 @@ class Net {
     const auto first = run(*fused);
     REQUIRE(tfe::code_of(first) == tfe::code_of(expected));
     if (!expected) {
-      const std::string message(expected.error().message());
-      CHECK(first.error().message().starts_with(message.substr(0, message.find(", in node"))));
+      CHECK(first.error().message() == expected.error().message());
+      CHECK(first.error().op() == expected.error().op());
       return {"failure"};
     }
     // The second run packs the weights that the third finds.
@@ -217,6 +218,47 @@ TEST_CASE("Fusion recognises layer normalisation along the last axis") {
       CHECK((ops == Names{"FusedLayerNorm"}) == (axis != 1));
     }
   }
+}
+
+TEST_CASE("Fusion makes one pass of elementwise ops over whole tensors, rows and columns") {
+  const Names fused = {"FusedElementwise"};
+  for (const Shape& shape : {Shape{3, 17, 37}, Shape{2, 2, 1031}, Shape{2, 3, 1}}) {
+    Net net;
+    const Edge x = net.input(shape);
+    const auto check_with = [&](const Shape& other) {
+      const Edge sum = net.op("Sub", {net.number(1), net.times(net.input(other), x)});
+      return net.check({net.op("RealDiv", {net.op("Relu", {sum}), net.weights(other, 0.5)})});
+    };
+    for (const Shape& other : {shape, Shape{}, Shape{shape[2]}, Shape{shape[0], shape[1], 1}}) {
+      CHECK(check_with(other) == fused);
+    }
+    CHECK(has(check_with({shape[1], shape[2]}), "Mul"));
+    CHECK(has(check_with({1, 1, 1, 1}), "Mul"));
+    CHECK(check_with({5, 5}) == Names{"failure"});
+  }
+  Net net;
+  Edge chain = net.input({});
+  for (int step = 0; step < 40; ++step) chain = net.op("Tanh", {net.add(chain, net.input({}))});
+  CHECK(net.check({chain}).back() == fused[0]);
+}
+
+TEST_CASE("Fusion reads the gates of a recurrent cell where they lie") {
+  const auto check_cell = [](const Shape& sums, const Shape& state) {
+    Net net;
+    const Edge gates =
+        net.op("Split", {net.integers({1}, {}), net.input(sums)}, {{"num_split", 4}});
+    const auto gate = [&](int part, const std::string& op) {
+      return net.op(op, {{gates.node, part}});
+    };
+    const Edge cell = net.add(net.times(gate(1, "Sigmoid"), net.input(state)),
+                              net.times(gate(0, "Sigmoid"), gate(2, "Tanh")));
+    return net.check({cell, net.times(gate(3, "Sigmoid"), net.op("Tanh", {cell}))});
+  };
+  CHECK(check_cell({1, 20}, {1, 5}) == Names{"FusedElementwise"});
+  CHECK(check_cell({3, 4}, {3, 1}) == Names{"FusedElementwise"});
+  CHECK(check_cell({40, 76}, {40, 19}) == Names{"FusedElementwise"});
+  CHECK(has(check_cell({2, 8, 4}, {2, 2, 4}), "Split"));
+  CHECK(check_cell({2, 9}, {2, 2}) == Names{"failure"});
 }
 
 TEST_CASE("Fused ops give the original results or errors for inputs that they don't expect") {

@@ -4,6 +4,7 @@
 
 #include "tfe/graph/passes/fuse.hpp"
 #include "tfe/graph/passes/fusion/activations.hpp"
+#include "tfe/graph/passes/fusion/formulas.hpp"
 #include "tfe/graph/passes/fusion/layer_norms.hpp"
 #include "tfe/graph/passes/fusion/layers.hpp"
 #include "tfe/graph/passes/fusion/rewriter.hpp"
@@ -19,6 +20,7 @@ TFE_DETAIL_LINKED Status fuse_nodes(Plan& plan, Environment& /*environment*/) {
     fusion::fuse_layer(rewriter, activations, node);
   }
   for (const auto& [input, activation] : activations) fusion::fuse_alone(rewriter, activation);
+  for (std::uint32_t node = count; node-- > 0;) fusion::FormulaMatcher::fuse(rewriter, {node});
   return {};
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24,29 +25,48 @@ inline bool holds_floats(const AnyTensor& tensor) {
 /// The nodes that were replaced. The last one's first output is the result.
 struct Unfused {
   struct Input {
-    /// If this is null, `slot` counts the call's inputs and then the steps.
+    /// If this is null, `source` counts the call's inputs and then the steps.
     AnyTensor constant{};
-    std::size_t slot = 0;
+    std::size_t source = 0;
+    std::size_t output = 0;
+    /// Whether it is a step's output that nothing reads afterwards.
+    bool is_last_use = false;
   };
   struct Step {
     BoundOp op;
+    std::string name;
+    std::string op_name;
     std::vector<Input> inputs{};
   };
   std::vector<Step> steps{};
 
   [[nodiscard]] Result<AnyTensor> run(const Call& call) const {
-    std::vector<AnyTensor> slots;
-    slots.reserve(call.inputs.size() + steps.size());
-    for (const Operand& input : call.inputs) slots.push_back(input.tensor());
-    for (const Step& step : steps) {
-      std::vector<AnyTensor> inputs;
-      inputs.reserve(step.inputs.size());
-      for (const auto& [constant, slot] : step.inputs) {
-        inputs.push_back(constant.is_null() ? slots[slot] : constant);
+    const std::size_t given = call.inputs.size();
+    std::vector<Tensors> results(steps.size());
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      Operands operands;
+      for (const auto& [constant, source, output, is_last_use] : steps[i].inputs) {
+        if (!constant.is_null()) {
+          operands.emplace_back(constant, false);
+        } else if (source < given) {
+          operands.emplace_back(call.input(source), false);
+        } else {
+          operands.emplace_back(results[source - given][output], is_last_use);
+        }
       }
-      slots.push_back(TFE_TRY(step.op(inputs, call.site))[0]);
+      AttrsMemo memo;
+      const Status status =
+          steps[i].op.run({operands.data(), operands.size()}, results[i], call.site, memo);
+      if (!status) return blame(steps[i], status.error());
     }
-    return slots.back();
+    return results.back()[0];
+  }
+
+ private:
+  TFE_DETAIL_COLD static Failure blame(const Step& step, const Error& error) {
+    if (step.op.is_traced()) return Failure(error);
+    const std::string message = fmt::format("{}, in node {}", error.message(), step.name);
+    return attribute(Error(error.code(), message), step.op_name, error.location());
   }
 };
 

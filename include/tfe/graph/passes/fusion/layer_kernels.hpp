@@ -50,7 +50,9 @@ struct Tail {
       inputs.push_back(result);
       if (call.inputs.size() > (has_residual ? 2U : 1U)) inputs.push_back(call.input(1));
       // It shares its input's buffer, and reads no element.
-      result = TFE_TRY((*view)({inputs.data(), inputs.size()}, call.site))[0];
+      const Result<Tensors> viewed = (*view)({inputs.data(), inputs.size()}, call.site);
+      if (!viewed) return AnyTensor();
+      result = (*viewed)[0];
     }
     const AnyTensor& last = call.inputs.back().tensor();
     const bool adds = !has_residual || (holds_floats(last) && last.shape() == result.shape());

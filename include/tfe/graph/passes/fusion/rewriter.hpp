@@ -73,6 +73,13 @@ class Rewriter {
     return storage < Storage::Lent ? constant : nullptr;
   }
 
+  /// Whether the op that makes `value` says that it works on floats.
+  [[nodiscard]] bool is_float(Value value) const {
+    const PlanNode& made = node(value);
+    if (made.op->is_traced()) return made.op->some_op().dtype == DType::Float32;
+    return made.types.contains(DType::Float32);
+  }
+
   [[nodiscard]] bool is_constant(Value value) const { return plan_.constant(value) != nullptr; }
 
   [[nodiscard]] std::optional<double> scalar(Value value) const {
@@ -90,6 +97,8 @@ class Rewriter {
     nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
     TypedCall call = named.op->call();
     call.op = &op;
+    // With a line, the executor keeps the names that a failure has: those of the original node.
+    if (call.location.line() == 0) call.location = Location::current();
     call.attrs = std::make_shared<FusedAttrs>(FusedAttrs{std::move(kernel), copy(nodes, inputs)});
     plan_.nodes[nodes.back()] = {.kind = NodeKind::Op,
                                  .name = named.name,
@@ -106,18 +115,25 @@ class Rewriter {
     bool taken = false;
   };
 
-  [[nodiscard]] Unfused copy(const Nodes& nodes, std::vector<Value> slots) const {
+  [[nodiscard]] Unfused copy(const Nodes& nodes, const std::vector<Value>& inputs) const {
+    const auto position = [](const auto& list, auto item) {
+      return static_cast<std::size_t>(std::ranges::find(list, item) - list.begin());
+    };
     Unfused unfused;
     unfused.steps.reserve(nodes.size());
     for (const std::uint32_t index : nodes) {
       const PlanNode& original = plan_.nodes[index];
-      Unfused::Step step = {*original.op};
+      Unfused::Step step = {*original.op, original.name, original.op_name};
       for (const Value value : original.inputs) {
-        const auto slot = static_cast<std::size_t>(std::ranges::find(slots, value) - slots.begin());
-        step.inputs.push_back({slot < slots.size() ? AnyTensor() : node(value).constant, slot});
+        Unfused::Input input = {.source = position(inputs, value), .output = value.output};
+        if (input.source == inputs.size()) {
+          input.constant = node(value).constant;
+          input.source += position(nodes, value.node);
+          input.is_last_use = uses(value) == 1;
+        }
+        step.inputs.push_back(std::move(input));
       }
       unfused.steps.push_back(std::move(step));
-      slots.push_back({index});
     }
     return unfused;
   }

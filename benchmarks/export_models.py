@@ -1,0 +1,83 @@
+"""Exports the benchmark's models from Keras, with seeded random weights, as NAME/saved_model."""
+
+import argparse
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+from keras import layers
+
+
+def mlp() -> keras.Model:
+    features = keras.Input((20,), name="features")
+    x = layers.Dropout(0.2)(layers.Dense(64, activation="relu")(features))
+    x = layers.Dense(33, activation="tanh")(x)
+    return keras.Model(features, layers.Dense(10, activation="softmax")(x))
+
+
+def lstm() -> keras.Model:
+    sequence = keras.Input((None, 8), name="sequence")
+    x = layers.LSTM(24, return_sequences=True)(sequence)
+    return keras.Model(sequence, layers.Dense(5)(layers.LSTM(16)(x)))
+
+
+def calibrated(model: keras.Model) -> keras.Model:
+    """Gives the batch norms real statistics, without which deep activations vanish."""
+    for layer in model.layers:
+        if isinstance(layer, layers.BatchNormalization):
+            layer.momentum = 0.0
+    model(keras.random.uniform((4, *model.input.shape[1:]), -1, 1), training=True)
+    return model
+
+
+def mobilenet_v2_224() -> keras.Model:
+    return calibrated(keras.applications.MobileNetV2((224, 224, 3), weights=None))
+
+
+def resnet50_224() -> keras.Model:
+    return calibrated(keras.applications.ResNet50(weights=None))
+
+
+def bert_small() -> keras.Model:
+    vocabulary, length, width, heads, depth = 30522, 128, 512, 8, 4
+    ids = keras.Input((length,), dtype="int32", name="ids")
+    mask = keras.ops.expand_dims(keras.ops.not_equal(ids, 0), 1)
+    positions = keras.random.normal((length, width), stddev=0.02)
+    x = layers.LayerNormalization()(layers.Embedding(vocabulary, width)(ids) + positions)
+    for _ in range(depth):
+        attended = layers.MultiHeadAttention(heads, width // heads)(x, x, attention_mask=mask)
+        x = layers.LayerNormalization()(x + attended)
+        hidden = layers.Dense(4 * width, activation="gelu")(x)
+        x = layers.LayerNormalization()(x + layers.Dense(width)(hidden))
+    pooled = layers.Dense(width, activation="tanh")(x[:, 0])
+    return keras.Model(ids, {"sequence": x, "pooled": pooled})
+
+
+BUILDERS: tuple[Callable[[], keras.Model], ...] = (
+    mlp,
+    lstm,
+    mobilenet_v2_224,
+    resnet50_224,
+    bert_small,
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="models that are already there are kept")
+    root = parser.parse_args().folder
+    for build in BUILDERS:
+        folder = root / build.__name__ / "saved_model"
+        if folder.exists():
+            continue
+        keras.backend.clear_session()
+        keras.utils.set_random_seed(0)
+        unfinished = folder.with_suffix(".part")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        build().export(str(unfinished), verbose=False)
+        unfinished.rename(folder)
+
+
+if __name__ == "__main__":
+    main()
