@@ -10,6 +10,7 @@
 #include "tfe/tfe.hpp"
 
 #if !defined(TFE_PRECOMPILED)
+#include "tfe/graph/passes/fuse.ipp"
 #include "tfe/graph/program.ipp"
 #include "tfe/graph/trace/control_flow.ipp"
 #include "tfe/graph/trace/function.ipp"
