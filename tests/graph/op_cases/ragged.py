@@ -22,7 +22,9 @@ def nested() -> Any:
 
 
 def pairs() -> Any:
-    return tf.RaggedTensor.from_row_splits(normal(4, 2), np.int32([0, 3, 3, 4]), validate=False)
+    return tf.RaggedTensor.from_row_splits(
+        normal(4, 2), np.array([0, 3, 3, 4], np.int32), validate=False
+    )
 
 
 def plain() -> None:

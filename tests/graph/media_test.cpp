@@ -1,0 +1,162 @@
+// What the recorded cases can't show of the sparse and media ops: gradients, scale and bad input.
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <tfe/graph/session.hpp>
+#include <tfe/graph/strings.hpp>
+#include <vector>
+
+#include "support/tensors.hpp"
+
+namespace media_test {
+
+using namespace test;
+using tfe::Code;
+using Operands = std::vector<tfe::AnyTensor>;
+
+constexpr std::int64_t vast = std::int64_t{1} << 50;
+constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
+
+template <class T>
+tfe::AnyTensor array(const std::vector<T>& values, const tfe::Shape& shape) {
+  return tfe::unwrap(tfe::tensor<T>(values, shape)).erased();
+}
+
+template <class T>
+tfe::AnyTensor filled(const tfe::Shape& shape, T value) {
+  return tfe::unwrap(tfe::full<T>(shape, value)).erased();
+}
+
+tfe::AnyTensor longs(const std::vector<std::int64_t>& values) {
+  return array(values, {values.size()});
+}
+
+std::string attr(const std::string& name, const std::string& value) {
+  return fmt::format("attr {{ key: '{}' value {{ {} }} }} ", name, value);
+}
+
+/// One output of a graph of one op.
+tfe::Result<tfe::AnyTensor> run_op(const std::string& op, const Operands& operands,
+                                   const std::string& attrs = "", int output = 0,
+                                   const tfe::SessionOptions& options = {}) {
+  std::string graph;
+  std::string inputs;
+  tfe::NamedTensors feeds;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const tfe::DType dtype = operands[i].dtype();
+    std::string type = dtype == tfe::DType::Int64 ? "DT_INT64" : "DT_INT32";
+    if (dtype == tfe::DType::Float32) type = "DT_FLOAT";
+    if (dtype == tfe::DType::String) type = "DT_STRING";
+    graph += fmt::format("node {{ name: 'x{}' op: 'Placeholder' {} }}\n", i,
+                         attr("dtype", "type: " + type));
+    inputs += fmt::format("input: 'x{}' ", i);
+    feeds.add(fmt::format("x{}", i), operands[i]);
+  }
+  graph += fmt::format("node {{ name: 'y' op: '{}' {} {} }}", op, inputs, attrs);
+  const auto session = TFE_TRY(tfe::Session::load(tfe::GraphDef::parse(graph), options));
+  return TFE_TRY(session.run(feeds, {fmt::format("y:{}", output)}))[0];
+}
+
+/// Of the sum of an output, by one operand.
+std::vector<float> slopes(const std::string& op, const Operands& operands, std::size_t by,
+                          const std::string& attrs = "", int output = 0) {
+  const auto source = tfe::as<float>(operands[by]);
+  tfe::GradientTape tape;
+  tape.watch(source);
+  const auto total = tfe::sum(tfe::as<float>(run_op(op, operands, attrs, output)));
+  return tfe::unwrap(tfe::to_vector(tape.gradient(total, source)));
+}
+
+const std::string by_splits = attr("row_partition_types", "list { s: 'ROW_SPLITS' }") +
+                              attr("num_row_partition_tensors", "i: 1");
+
+TEST_CASE("gradients reach embedding tables, sparse values and images") {
+  using Slopes = std::vector<float>;
+  const Operands bags = {filled({3, 1}, 1.0F), longs({0, 0, 0, 2, 2}), longs({0, 0, 0, 0, 1})};
+  CHECK(slopes("SparseSegmentSqrtN", bags, 0) == Slopes{1.5F, 0, 1.5F});
+
+  const auto places = array<std::int64_t>({0, 1, 2, 0}, {2, 2});
+  const auto values = array<float>({2, 3}, {2});
+  const Operands product = {places, values, longs({3, 2}), array<float>({5, 7}, {2, 1})};
+  CHECK(slopes("SparseTensorDenseMatMul", product, 1) == Slopes{7, 5});
+  CHECK(slopes("SparseTensorDenseMatMul", product, 3) == Slopes{3, 2});
+  const Operands gaps = {places, values, longs({5, 2}), filled({}, 0.0F)};
+  CHECK(slopes("SparseFillEmptyRows", gaps, 1, "", 1) == Slopes{1, 1});
+  CHECK(slopes("SparseFillEmptyRows", gaps, 3, "", 1) == Slopes{3});
+
+  const Operands cut = {longs({1, 1}), values, filled({}, 0.0F), longs({0, 2})};
+  CHECK(slopes("RaggedTensorToTensor", cut, 1, by_splits) == Slopes{1, 0});
+  CHECK(slopes("ResizeArea", {filled({1, 2, 2, 1}, 1.0F), filled({2}, 1)}, 0) == Slopes(4, 0.25F));
+}
+
+TEST_CASE("suppression takes many boxes, and can be stopped") {
+  constexpr int count = 100'000;
+  std::vector<float> corners;
+  for (int i = 0; i < count; ++i) {
+    const auto left = static_cast<float>(i);
+    corners.insert(corners.end(), {0, left, 1, left + 2});
+  }
+  Operands operands = {array(corners, {count, 4}), filled({count}, 0.5F), filled({}, 3),
+                       filled({}, 0.25F)};
+  CHECK_THAT(run_op("NonMaxSuppressionV2", operands),
+             AllEqual(array<std::int32_t>({0, 2, 4}, {3})));
+  operands[2] = filled({}, count);
+  CHECK_THAT(
+      run_op("NonMaxSuppressionV2", operands, "", 0, {.timeout = std::chrono::milliseconds(20)}),
+      FailsWith(Code::DeadlineExceeded, ""));
+}
+
+TEST_CASE("sizes that a sparse or ragged tensor merely claims are not trusted") {
+  const auto none = filled<std::int64_t>({0, 2}, 0);
+  const auto zero = filled({}, 0.0F);
+  const auto too_large = FailsWith(Code::ResourceExhausted, "allocate");
+  CHECK_THAT(run_op("SparseFillEmptyRows", {none, filled({0}, 0.0F), longs({vast, 1}), zero}),
+             too_large);
+  CHECK_THAT(run_op("SparseReshape", {none, longs({vast, vast}), longs({-1})}),
+             FailsWith(Code::InvalidArgument, "overflows"));
+  CHECK_THAT(run_op("RaggedRange", {longs({-largest}), longs({largest}), longs({1})}), too_large);
+  CHECK_THAT(run_op("RaggedTensorToTensor",
+                    {longs({1, vast}), filled({1}, 0.0F), zero, longs({0, 1})}, by_splits),
+             too_large);
+  CHECK_THAT(run_op("RaggedTensorToTensor", {longs({1, 3}), filled({1}, 0.0F), zero, longs({0, 3})},
+                    by_splits),
+             FailsWith(Code::InvalidArgument, "from 0 to 1"));
+  CHECK_FALSE(run_op("SparseSegmentSqrtN", {filled({1, 1}, 0.0F), longs({0}), longs({largest})}));
+  CHECK_FALSE(run_op("SparseSegmentSqrtN", {filled({1, 0}, 0.0F), longs({0}), longs({largest})}));
+}
+
+TEST_CASE("no part of a WAV file passes for the whole") {
+  const auto file = tfe::unwrap(
+      tfe::to_strings(run_op("EncodeWav", {filled({3, 2}, 0.5F), filled({}, 8000)})))[0];
+  const auto decode = [&](std::size_t size) {
+    return run_op("DecodeWav", {tfe::unwrap(tfe::string_tensor({file.substr(0, size)}, {}))});
+  };
+  CHECK_THAT(decode(file.size()), AllEqual(filled({3, 2}, 0.5F)));
+  for (std::size_t size = 0; size < file.size(); ++size) {
+    CHECK_THAT(decode(size), FailsWith(Code::InvalidArgument, "WAV"));
+  }
+}
+
+TEST_CASE("wild coordinates read nothing outside an image") {
+  const auto image = filled({1, 3, 3, 1}, 1.0F);
+  const auto size = filled({2}, 4);
+  for (const float wild : {1e30F, -1e30F, std::numeric_limits<float>::infinity(),
+                           std::numeric_limits<float>::quiet_NaN()}) {
+    for (const std::string mode : {"CONSTANT", "REFLECT", "WRAP", "NEAREST"}) {
+      const std::string attrs =
+          attr("interpolation", "s: 'NEAREST'") + attr("fill_mode", "s: '" + mode + "'");
+      CHECK(run_op("ImageProjectiveTransformV2",
+                   {image, array<float>({1, 0, wild, 0, 1, wild, 0, 0}, {1, 8}), size}, attrs));
+    }
+    // The noise that fills a glimpse stays within the image's range.
+    CHECK_THAT(run_op("ExtractGlimpseV2", {image, size, filled({1, 2}, wild)}),
+               AllEqual(filled({1, 4, 4, 1}, 1.0F)));
+  }
+  CHECK_THAT(run_op("ResizeArea", {image, filled({2}, 1 << 30)}),
+             FailsWith(Code::InvalidArgument, "sides must be"));
+}
+
+}  // namespace media_test
