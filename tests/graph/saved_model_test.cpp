@@ -3,6 +3,7 @@
 #include <future>
 #include <stop_token>
 #include <string>
+#include <tfe/function.hpp>
 #include <tfe/graph/saved_model.hpp>
 #include <tfe/graph/strings.hpp>
 #include <tfe/io/npy.hpp>
@@ -167,6 +168,23 @@ TEST_CASE("a sharded checkpoint is joined, and an input may have a default") {
              AllEqual(doubled + 2.0F));
   check_invalid(model.run({{"shift", two}}), "\"shift\" float32 [] (optional)");
   CHECK(names_of(model.variables()) == Names{"weights"});
+}
+
+TEST_CASE("a Hub module's variables are restored by their names") {
+  const auto outputs = tfe::unwrap(load("fixtures/module").run({{"x", tfe::ones<float>({})}}));
+  CHECK_THAT(outputs.get("y"), AllEqual(counting({5, 2}) * 2.0F));
+}
+
+TEST_CASE("a model may be called inside a traced function") {
+  const SavedModel model = load("fixtures/sharded");
+  const auto traced = tfe::function(
+      [&](const tfe::TensorHandle<float>& scale) -> tfe::Result<tfe::TensorHandle<float>> {
+        return tfe::sum(TFE_TRY(model.run({{"scale", scale}})).get<float>("y"));
+      });
+  CHECK(only(traced(tfe::ones<float>({}))) == 2048);
+  REQUIRE_THAT(tfe::unwrap(model.variable<float>("weights")).assign(tfe::zeros<float>({64})),
+               IsOk());
+  CHECK(only(traced(tfe::ones<float>({}))) == 32);
 }
 
 TEST_CASE("a timeout or a stop token ends a model's loop") {

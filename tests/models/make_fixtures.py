@@ -135,6 +135,35 @@ def save_tagged(vocabulary: Path) -> None:
     builder.save(as_text=True)
 
 
+def save_module() -> None:
+    """As a TensorFlow 1 Hub module: no saver, no "serve" tag, and a partitioned variable."""
+    folder = FIXTURES / "module"
+    (folder / "variables").mkdir(parents=True)
+    with tf.Graph().as_default(), v1.Session() as session:
+        rows = v1.get_variable(
+            "rows",
+            [5, 2],
+            initializer=v1.zeros_initializer(),
+            partitioner=v1.fixed_size_partitioner(3),
+        )
+        gain = v1.Variable(2.0, name="gain", use_resource=False)
+        x = v1.placeholder(tf.float32, [], "x")
+        signature = v1.saved_model.predict_signature_def({"x": x}, {"y": x * gain * rows})
+        meta = v1.train.export_meta_graph()
+        session.run(gain.initializer)
+        for part, values in zip(rows, np.array_split(np.arange(10).reshape(5, 2), 3), strict=True):
+            session.run(part.assign(values))
+        prefix = str(folder / "variables" / "variables")
+        v1.train.Saver().save(session, prefix, write_meta_graph=False, write_state=False)
+    meta.meta_info_def.Clear()
+    for name in ("default", "another"):
+        meta.signature_def[name].CopyFrom(signature)
+    model = saved_model_pb2.SavedModel(saved_model_schema_version=1)
+    model.meta_graphs.add().meta_info_def.tags.append("train")
+    model.meta_graphs.append(meta)
+    (folder / "saved_model.pb").write_bytes(model.SerializeToString(deterministic=True))
+
+
 def save_gradients(name: str, key: str) -> None:
     """Those of the sum of the squared outputs, by input and by variable."""
     model = tf.saved_model.load(str(HERE / name / "saved_model"))
@@ -157,6 +186,7 @@ def main() -> None:
         save_toolbox(vocabulary)
         save_tagged(vocabulary)
     save_sharded()
+    save_module()
     save_gradients("mlp", "features")
     save_gradients("lstm", "sequence")
     for fingerprint in FIXTURES.glob("*/fingerprint.pb"):

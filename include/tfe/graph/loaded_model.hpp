@@ -103,7 +103,7 @@ class LoadedModel {
     Result<Step> whole = prepare(meta_.graph, request);
     if (code_of(whole) != Code::Unimplemented) return whole;
     const std::vector<std::string> parts = parts_of(request.request.targets);
-    constexpr std::size_t most_parts = 256;
+    constexpr std::size_t most_parts = 64;
     if (parts.size() > most_parts) return whole;
     std::vector<std::string> supported;
     for (const std::string& part : parts) {
@@ -168,6 +168,10 @@ class LoadedModel {
     if (!blocked_.empty()) add_blocked(request.request);
     compiled->program = TFE_TRY(compile_graph(environment_, meta_.graph, request.request));
     for (const SignatureTensor& input : request.inputs) {
+      if (input.dtype == DType::Invalid) {
+        return fail(Code::Unimplemented, "input {} has a dtype that tfe lacks",
+                    in_quotes(input.name));
+      }
       compiled->preset.push_back(
           input.has_default ? TFE_TRY(placed_default(input, data.defaults.find(input.name)->second))
                             : AnyTensor());

@@ -22,10 +22,11 @@ struct CompiledSignature;
 }  // namespace detail
 
 struct ModelOptions {
-  /// Those of the meta graph to load. If there are none: the only one, or else that tagged "serve".
+  /// Those of the meta graph to load. If there are none: the only one, that tagged "serve", or that
+  /// without tags.
   std::vector<std::string> tags{};
-  /// The signature that `run` calls, and that loading checks. If it is empty: "serving_default", or
-  /// else the only one, or else none.
+  /// The signature that `run` calls, and that loading checks. If it is empty: "serving_default",
+  /// "default" or the only one; or else none.
   std::string signature{};
   /// Holds the constants and variables.
   Result<DeviceRef<Cpu>> device = default_device();

@@ -13,7 +13,9 @@
 #include <vector>
 
 #include "tfe/graph/formats/read.hpp"
+#include "tfe/graph/implied_saver.hpp"
 #include "tfe/graph/model_files.hpp"
+#include "tfe/graph/model_variables.hpp"
 #include "tfe/graph/node_index.hpp"
 #include "tfe/graph/stored_model.hpp"
 
@@ -32,6 +34,11 @@ inline Result<std::size_t> choose_meta_graph(const std::vector<std::vector<std::
   for (const std::vector<std::string>& each : tag_sets) {
     if (std::set(each.begin(), each.end()) == wanted_set) return choices.size();
     choices.push_back("{" + quoted_list(each) + "}");
+  }
+  // A Hub module serves from the one without tags.
+  const auto untagged = std::ranges::find(tag_sets, std::vector<std::string>());
+  if (tags.empty() && untagged != tag_sets.end()) {
+    return static_cast<std::size_t>(untagged - tag_sets.begin());
   }
   return fail(Code::NotFound, "no meta graph has the tags {{{}}}; the model has {}",
               quoted_list(wanted), comma_list(choices));
@@ -54,6 +61,7 @@ inline Result<StoredModel> choose(std::vector<MetaGraph> metas,
   StoredModel model = {std::move(files)};
   for (const MetaGraph& meta : metas) model.tag_sets.push_back(meta.tags);
   model.meta = std::move(metas[TFE_TRY(choose_meta_graph(model.tag_sets, options.tags))]);
+  TFE_TRY(ImpliedSaver::add_to(model.meta, *model.files));
   return model;
 }
 
@@ -100,10 +108,8 @@ inline std::string node_of(std::string_view name) {
 /// Feeds each asset that the request reaches, and doesn't feed yet.
 inline void feed_assets(const MetaGraph& meta, ModelRequest& request) {
   if (meta.assets.empty()) return;
-  std::vector<std::string> roots = request.request.targets;
-  for (const Edge& fetch : request.request.fetches) roots.push_back(fetch.node);
   const NodesByName nodes(meta.graph.nodes);
-  const auto reached = nodes.reached_from(roots);
+  const auto reached = nodes.reached_from(roots_of(request.request));
   std::set<Edge> fed(request.request.feeds.begin(), request.request.feeds.end());
   for (const AssetData& asset : meta.assets) {
     const Edge edge = edge_named(asset.tensor);
@@ -183,6 +189,8 @@ TFE_DETAIL_LINKED Result<std::string> choose_signature(const MetaGraph& meta,
   if (wanted.empty() && names.size() == 1) return names[0];
   const std::string name(wanted.empty() ? "serving_default" : wanted);
   if (std::ranges::binary_search(names, name)) return name;
+  // As a Hub module calls it.
+  if (wanted.empty() && std::ranges::binary_search(names, "default")) return "default";
   return fail(Code::NotFound, "the model has no signature {}; choose one of {}", in_quotes(name),
               quoted_list(names));
 }

@@ -39,25 +39,30 @@ def both(op: str, values: list[Any], *inputs: Any, fails: bool = False, **attrs:
 for kind in ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max"):
     both(f"Scatter{kind}", [ROWS], [1, 0, 1], UPDATES)
 both("ScatterMin", [ROWS], [[1]], np.float32(0))
-both("ScatterMax", [np.int64([4, 5])], np.int64([1, 1]), np.int64([9, 7]))
-both("ScatterMul", [ROWS], np.int32([]), np.zeros([0, 2], np.float32))
+both(
+    "ScatterMax",
+    [np.array([4, 5], np.int64)],
+    np.array([1, 1], np.int64),
+    np.array([9, 7], np.int64),
+)
+both("ScatterMul", [ROWS], np.array([], np.int32), np.zeros([0, 2], np.float32))
 both("ScatterMul", [ROWS], [0, 3, 1], UPDATES, fails=True)
 both("ScatterMax", [ROWS], [0, -1, 1], UPDATES, fails=True)
 for kind in ("Update", "Add", "Sub"):
-    both(f"ScatterNd{kind}", [ROWS], [[0, 1], [1, 0]], np.float32([5, 6]))
-both("ScatterNdAdd", [ROWS], [[0, 2]], np.float32([5]), fails=True)
+    both(f"ScatterNd{kind}", [ROWS], [[0, 1], [1, 0]], np.array([5, 6], np.float32))
+both("ScatterNdAdd", [ROWS], [[0, 2]], np.array([5], np.float32), fails=True)
 both(
     "StridedSliceAssign",
     [ROWS],
     [0, 1],
     [0, 2],
     [2, 1],
-    np.float32([5, 6]),
+    np.array([5, 6], np.float32),
     end_mask=1,
     shrink_axis_mask=2,
 )
 
-W, A, B, C, G = np.float32([[1, -2], [0.9, 0.7], [0.2, 0.4], [0.1, 0.3], [0.5, -0.25]])
+W, A, B, C, G = np.array([[1, -2], [0.9, 0.7], [0.2, 0.4], [0.1, 0.3], [0.5, -0.25]], np.float32)
 both("ApplyGradientDescent", [W], 0.1, G)
 both("ApplyMomentum", [W, A], 0.1, G, 0.9, use_nesterov=True)
 both("ApplyAdam", [W, A, B], 0.9, 0.99, 0.1, 0.9, 0.99, 0.01, G)
@@ -135,7 +140,7 @@ cases.case("gather_strings", lambda: tf.Variable(["a", "b"]).sparse_read([1, 1, 
 cases.case("gather_nd", lambda: tf.Variable(UPDATES).gather_nd([[2, 1], [0, 0]]))
 cases.case("queue", partial(queue, 2))
 cases.case("queue_runs_out", partial(queue, 4), fails=True)
-cases.case("finite", lambda: raw.CheckNumerics(tensor=np.float16(W), message="w"))
+cases.case("finite", lambda: raw.CheckNumerics(tensor=W.astype(np.float16), message="w"))
 cases.case("infinite", lambda: raw.CheckNumerics(tensor=ROWS, message="rows"), fails=True)
 cases.case("copies", lambda: raw.PreventGradient(input=raw.DeepCopy(x=W)))
 cases.case("timestamp", lambda: raw.Timestamp() > 1e9)
