@@ -1,6 +1,7 @@
 """Exports one model of every family in keras.applications, with random weights."""
 
 import argparse
+import sys
 from pathlib import Path
 
 import keras
@@ -26,6 +27,14 @@ FAMILIES = {
     "xception": "Xception",
 }
 SIDE = 128
+# Without shortcuts, its many normalised layers amplify rounding until TensorFlow with and without
+# oneDNN differs by most of the tolerance.
+DAMPING = {"InceptionV3": 1.1}
+
+
+def missing_families() -> set[str]:
+    models = [value for name, value in vars(keras.applications).items() if name[0].isupper()]
+    return {model.__module__.rpartition(".")[2] for model in models} - FAMILIES.keys()
 
 
 def export(name: str, folder: Path) -> None:
@@ -40,7 +49,7 @@ def export(name: str, folder: Path) -> None:
     )
     disturb_constants(model, random)
     images = random.uniform(0, 255, (6, *shape)).astype(np.float32)
-    calibrate(model, images)
+    calibrate(model, [images], DAMPING.get(name, 1.0))
     write_case(folder / name, model, {"image": images[:2]})
 
 
@@ -49,6 +58,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", help="by default, all")
     arguments = parser.parse_args()
+    if missing := missing_families():
+        sys.exit(f"no model stands for {', '.join(sorted(missing))}")
     for name in arguments.names or FAMILIES.values():
         print(f"exporting {name}", flush=True)
         export(name, arguments.folder)

@@ -1,4 +1,4 @@
-"""Exports a Keras model beside the outputs that TensorFlow computes, as tools/run_cases.py reads."""
+"""Exports a Keras model beside TensorFlow's outputs, in the form that tools/run_cases.py reads."""
 
 import json
 import zlib
@@ -28,14 +28,19 @@ def disturb_constants(model: keras.Model, random: np.random.Generator) -> None:
             weight.assign(value + random.uniform(-0.2, 0.2, value.shape).astype(value.dtype))
 
 
-def calibrate(model: keras.Model, batch: Any) -> None:
-    """Fits batch normalisation to `batch`. With its defaults, a deep model's signal dies out."""
+def calibrate(model: keras.Model, batch: object, damping: float = 1.0) -> None:
+    """Fits batch normalisation to `batch`. With its defaults, a deep model's signal dies out.
+
+    The variances are then multiplied by `damping`.
+    """
     layers = model._flatten_layers()
     norms = [layer for layer in layers if isinstance(layer, keras.layers.BatchNormalization)]
     for norm in norms:
         norm.momentum = 0.0
     if norms:
         model(batch, training=True)
+    for norm in norms:
+        norm.moving_variance.assign(norm.moving_variance * damping)
 
 
 def save_arrays(folder: Path, kind: str, arrays: Mapping[str, Any]) -> dict[str, str]:
@@ -46,12 +51,13 @@ def save_arrays(folder: Path, kind: str, arrays: Mapping[str, Any]) -> dict[str,
 
 
 def write_case(folder: Path, model: keras.Model, inputs: Mapping[str, Array]) -> None:
-    """`inputs` go by the names of the model's own. The tolerance is a share of the outputs' size."""
+    """`inputs` go by the model's names for them. The tolerance is a share of the outputs' size."""
     model.export(str(folder / "saved_model"), verbose=False)
     loaded = tf.saved_model.load(str(folder / "saved_model"))
     tensors = {name: tf.constant(array) for name, array in inputs.items()}
     outputs = {
-        name: value.numpy() for name, value in loaded.signatures["serving_default"](**tensors).items()
+        name: value.numpy()
+        for name, value in loaded.signatures["serving_default"](**tensors).items()
     }
     floats = [array for array in outputs.values() if array.dtype.kind == "f"]
     scale = min((float(np.abs(array).max()) for array in floats), default=1.0)

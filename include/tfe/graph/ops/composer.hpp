@@ -93,19 +93,25 @@ inline Status check_index_type(DType dtype) {
   return invalid_argument("indices are int32 or int64, got {}", dtype);
 }
 
+/// For a tensor of int32 or int64.
+inline void set_integer(const AnyTensor& tensor, std::int64_t index, std::int64_t value) {
+  if (tensor.dtype() == DType::Int64) {
+    View<std::int64_t>{tensor}[index] = value;
+  } else {
+    View<std::int32_t>{tensor}[index] = static_cast<std::int32_t>(value);
+  }
+}
+
 /// `shape` has as many elements as `values`.
 inline Value make_integers(const NodeCall& call, const Ints& values, DType dtype,
                            const Shape& shape) {
   TFE_TRY(check_index_type(dtype));
   AnyTensor tensor = TFE_TRY(call.allocate(dtype, shape));
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (dtype == DType::Int64) {
-      View<std::int64_t>{tensor}[i] = values[i];
-    } else if (std::in_range<std::int32_t>(values[i])) {
-      View<std::int32_t>{tensor}[i] = static_cast<std::int32_t>(values[i]);
-    } else {
+    if (dtype == DType::Int32 && !std::in_range<std::int32_t>(values[i])) {
       return invalid_argument("{} doesn't fit in int32", values[i]);
     }
+    set_integer(tensor, static_cast<std::int64_t>(i), values[i]);
   }
   return tensor;
 }

@@ -19,7 +19,7 @@ inline Result<const Contents*> optional_of(const AnyTensor& tensor) {
   return invalid_argument("expected an optional, got another {} tensor", tensor.dtype());
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): `max_nesting` bounds it.
+/// `max_nesting` bounds the recursion here and in `sum_of`.
 inline Value zeros_like(const NodeCall& call, const AnyTensor& tensor) {
   const Contents* const contents = contents_of(tensor);
   if (contents == nullptr) return call.compute("ZerosLike", {tensor});
@@ -31,7 +31,7 @@ inline Value zeros_like(const NodeCall& call, const AnyTensor& tensor) {
   return make_variant(call, std::move(zeroed));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): `max_nesting` bounds it.
+/// A null tensor is one that was never set.
 inline Value sum_of(const NodeCall& call, const AnyTensor& a, const AnyTensor& b) {
   if (a.is_null() || b.is_null()) return a.is_null() ? b : a;
   const Contents* const left = contents_of(a);
