@@ -72,6 +72,10 @@ struct TensorListFromTensor : detail::lists::TypedOp<TensorListFromTensor> {
   static constexpr std::string_view uses = "Unpack";
   static Status run_for(detail::NodeCall& call, DType dtype) {
     using namespace detail::lists;
+    if (dtype == DType::Variant && call.inputs[0].rank() == 1) {
+      TFE_TRY(list_of(call.inputs[0], dtype));
+      return give(call, detail::share_buffer(call.inputs[0], {}, &call.environment.home()));
+    }
     return give_list(call, dtype, call.inputs[1], TFE_TRY(unstack(call, call.inputs[0])));
   }
 };
@@ -140,6 +144,11 @@ struct TensorListStack : detail::GraphOpBase {
       const Contents& list = *TFE_TRY(list_of(call.inputs[0], dtype));
       if (length != -1 && std::cmp_not_equal(length, list.items.size())) {
         return invalid_argument("expected a list of {} tensors, got {}", length, list.items.size());
+      }
+      // A vector of variants, such as the rows of a ragged tensor, is a list with a length.
+      if (dtype == DType::Variant) {
+        const Shape vector = {list.items.size()};
+        return give(call, detail::share_buffer(call.inputs[0], vector, &call.environment.home()));
       }
       const Shape shape = TFE_TRY(element_shape_of(list, call.inputs[1]));
       return give(call, stack(call, list.items, dtype, shape));
