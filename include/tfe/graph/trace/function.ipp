@@ -33,8 +33,9 @@ TFE_DETAIL_LINKED Result<std::shared_ptr<const Specialization>> use_trace(TraceC
   Result<TraceCache::Found> found = cache.find_or_make(arguments, recipe);
   if (!found) return blame(cache, found.error());
   if (outputs == nullptr) return found;
-  const Status status = (*found)->trace->program->run(
-      {arguments.tensors.data(), arguments.tensors.size()}, *outputs, {cache.made_at()});
+  const Status status =
+      run_trace(*(*found)->trace, {arguments.tensors.data(), arguments.tensors.size()}, *outputs,
+                {cache.made_at()});
   if (!status) return blame(cache, status.error());
   return found;
 }

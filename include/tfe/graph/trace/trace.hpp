@@ -36,30 +36,15 @@ struct Trace {
 
 namespace tracing {
 
-inline Result<std::shared_ptr<Environment>> environment_for(const Trace& trace,
-                                                            const GraphPasses& passes) {
-  auto environment = std::make_shared<Environment>();
-  environment->passes = passes;
-  const auto consider = [&](const AnchorPtr& anchor) {
-    const auto* device = static_cast<const DeviceState*>(anchor.get());
-    if (device == nullptr) return;
-    // Passes look at elements, so they need those at hand.
-    if (!device->in_host_memory()) {
-      environment->passes = GraphPasses::none();
-    } else if (environment->device.get() == nullptr) {
-      environment->device = anchor;
-    }
-  };
-  for (const ValueType& parameter : trace.script.parameters) consider(parameter.device);
-  for (const Step& step : trace.script.steps) consider(step.call->device);
+/// Where a trace's work is, if it is all in one place.
+inline Result<AnchorPtr> home_of(const Trace& trace) {
+  if (!trace.script.parameters.empty() && trace.script.parameters[0].device.get() != nullptr) {
+    return trace.script.parameters[0].device;
+  }
   for (const AnyTensor& constant : trace.constants) {
-    consider(data_of(constant)->device);
-    if (is_deferred(constant)) environment->passes = GraphPasses::none();
+    if (device_state_of(constant) != nullptr) return data_of(constant)->device;
   }
-  if (environment->device.get() == nullptr) {
-    environment->device = AnchorPtr(TFE_TRY(state_of(default_device())));
-  }
-  return environment;
+  return AnchorPtr(TFE_TRY(state_of(default_device())));
 }
 
 inline Status check_parameter_names(const FunctionBody& body) {
@@ -90,7 +75,9 @@ inline Result<std::shared_ptr<const Trace>> make_trace(const Routine& routine,
   trace->body =
       Lowering(trace->script, trace->constants, {}, trace->library, names).finish(options.name);
   TFE_TRY(check_parameter_names(trace->body));
-  const std::shared_ptr environment = TFE_TRY(environment_for(*trace, options.passes));
+  const auto environment = std::make_shared<Environment>();
+  environment->device = TFE_TRY(home_of(*trace));
+  environment->passes = options.passes;
   trace->program = TFE_TRY(compile_function(environment, trace->library, trace->body));
   return trace;
 }
@@ -129,6 +116,22 @@ Status check_arguments(std::span<const AnyTensor> arguments, const std::vector<S
   return {};
 }
 
+inline Status run_trace(const Trace& trace, std::span<AnyTensor> arguments, TensorList& outputs,
+                        const CallSite& site) {
+  TFE_TRY(trace.program->run(arguments, outputs, site));
+  if (innermost_interceptor != nullptr) return {};
+  // Passes may have made one handle of several results, which a later tape must tell apart.
+  for (AnyTensor& output : outputs) {
+    const TensorData& header = *data_of(output);
+    if (header.has_one_owner() || header.storage >= Storage::Resource ||
+        !dtypes::inexact.contains(header.dtype)) {
+      continue;
+    }
+    output = TFE_TRY(share_buffer(output, header.shape, header.device.get()));
+  }
+  return {};
+}
+
 /// Checks the arguments, and runs the trace or adds it to the one in progress.
 inline Result<TensorList> call_trace(const Trace& trace, TensorList arguments,
                                      const CallSite& site) {
@@ -145,7 +148,7 @@ inline Result<TensorList> call_trace(const Trace& trace, TensorList arguments,
   }
   if (tracer != nullptr) return replay(trace.script, arguments, trace.constants);
   TensorList outputs;
-  TFE_TRY(trace.program->run(arguments, outputs, site));
+  TFE_TRY(run_trace(trace, arguments, outputs, site));
   return outputs;
 }
 

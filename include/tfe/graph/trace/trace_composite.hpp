@@ -60,6 +60,21 @@ inline Result<Script> probe_with_stand_ins(const Call& call) {
   return script;
 }
 
+/// For a composite that needs an unknown size to match a known one. Only ranks can be learnt so.
+inline Result<Script> probe_with_known_sizes(const Call& call) {
+  for (const Operand& input : call.inputs) {
+    for (const std::int64_t size : input.tensor().shape()) {
+      Result<Script> script = probe(call, size);
+      if (!script) continue;
+      for (ValueType& type : script->result_types) {
+        for (int axis = 0; axis < type.shape.rank(); ++axis) type.shape[axis] = Shape::unknown;
+      }
+      return script;
+    }
+  }
+  return invalid_argument("no size suits it");
+}
+
 /// Records one of TensorFlow's ops whole, for export, and any other only if its parts need sizes
 /// that are unknown. One that has effects is taken apart, so that each of those keeps its place.
 inline Status trace_composite(Tracer& tracer, Call& call, Tensors& outputs) {
@@ -72,6 +87,8 @@ inline Status trace_composite(Tracer& tracer, Call& call, Tensors& outputs) {
   Result<Script> parts = probe(call, Shape::unknown);
   if (parts && nameless) return run_composite(call, outputs);
   if (!parts && partial) parts = probe_with_stand_ins(call);
+  if (!parts && partial) parts = probe_with_known_sizes(call);
+  // Where there is a failure, this reports it in the call's own shapes.
   if (!parts || parts->effect != Effect::None) return run_composite(call, outputs);
   return tracer.record(call, parts->result_types, outputs);
 }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "tfe/autodiff/propagator.hpp"
 #include "tfe/autodiff/recompute.hpp"
 #include "tfe/graph/trace/script.hpp"
+#include "tfe/graph/trace/static_values.hpp"
 #include "tfe/graph/trace/symbol.hpp"
 #include "tfe/graph/trace/variable_shapes.hpp"
 #include "tfe/runtime/trace_hook.hpp"
@@ -151,8 +153,11 @@ class Tracer final : public Interceptor, public TraceHook {
       types.push_back({spec.dtype, spec.shape, AnchorPtr(call.site.device)});
     }
     if (op.name == ops::ReadVariableOp::name) types[0].shape = variables_->shape_of(call.input(0));
-    if (is_constant_of_unknown_size(call, types)) return execute(call, outputs);
-    return record(call, types, outputs);
+    std::optional<Tensors> known;
+    if (effect_of(call) == Effect::None) known = static_outputs(call, types);
+    if (!known) return record(call, types, outputs);
+    outputs = std::move(*known);
+    return {};
   }
 
   Status intercept_composite(Call& call, Tensors& outputs) override {
@@ -195,17 +200,6 @@ class Tracer final : public Interceptor, public TraceHook {
     return fail(Code::FailedPrecondition,
                 "a resource without a name can't be created while a function is traced; create it "
                 "before, and capture it");
-  }
-
-  /// Such a call, as of `range`, runs at once, so that the ops after it know the size.
-  static bool is_constant_of_unknown_size(const Call& call, const ValueTypes& types) {
-    const auto has_value = [&](const Operand& input) {
-      return data_of(input.tensor())->storage < Storage::Resource &&
-             !(call.op->differentiable && dtypes::inexact.contains(input.tensor().dtype()));
-    };
-    return std::ranges::any_of(types,
-                               [](const ValueType& each) { return !each.shape.is_known(); }) &&
-           effect_of(call) == Effect::None && std::ranges::all_of(call.inputs, has_value);
   }
 
   Result<std::size_t> value_of(const AnyTensor& tensor) {
