@@ -71,10 +71,17 @@ if tfe_io_dep.found() and curl_dep.found()
   tfe_http_dep = declare_dependency(dependencies: [tfe_io_dep, curl_dep])
 endif
 
+# For tfe/graph.hpp, precompiled. Header-only, tfe_io_dep is enough.
+tfe_graph_dep = dependency('', required: false)
+if tfe_io_dep.found()
+  subdir('src/graph')
+endif
+
 meson.override_dependency('tfe', tfe_dep)
 meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
 meson.override_dependency('tfe-io', tfe_io_dep)
 meson.override_dependency('tfe-http', tfe_http_dep)
+meson.override_dependency('tfe-graph', tfe_graph_dep)
 
 if meson.is_subproject()
   subdir_done()
@@ -90,6 +97,7 @@ import('pkgconfig').generate(
 )
 
 suites = get_option('tests')
+subdir('tools')
 subdir('examples')
 subdir('tests')
 if get_option('benchmarks')

@@ -49,5 +49,46 @@ if 'examples' in suites and tfe_http_dep.found()
   test('remote_files', program, suite: 'examples')
 endif
 
+# Those with `model_ops()` take minutes to compile without the libraries. The values are arguments.
+graph_examples = {
+  'export': [],
+  'functions': [],
+  'models': [],
+  'saved_model': ['tests/models/mlp/saved_model'],
+}
+if tfe_graph_dep.found() and re2_dep.found()
+  graph_examples += {'text_model': ['tests/models/word_embedding/saved_model']}
+endif
+if 'examples' in suites and tfe_graph_dep.found()
+  foreach name, arguments : graph_examples
+    program = executable(
+      name,
+      name + '.cpp',
+      dependencies: tfe_graph_dep,
+      override_options: ['optimization=0'],
+    )
+    test(name, program, args: arguments, workdir: meson.project_source_root(), suite: 'examples')
+  endforeach
+endif
+
+# Header-only, with the table that the command prints for a recurrent model.
+if 'examples' in suites and have_command
+  lstm = meson.project_source_root() / 'tests/models/lstm'
+  table = custom_target(
+    command: [tfe_command, 'ops', lstm / 'saved_model'],
+    output: 'model_op_table.hpp',
+    capture: true,
+  )
+  program = executable(
+    'small_model',
+    'small_model.cpp',
+    table,
+    dependencies: tfe_io_dep,
+    override_options: ['optimization=0'],
+  )
+  arguments = [lstm / 'saved_model', lstm / 'inputs/sequence.npy']
+  test('small_model', program, args: arguments, suite: 'examples')
+endif
+
 subdir('fashion_mnist')
 subdir('plugin')

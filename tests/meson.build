@@ -78,6 +78,10 @@ unit_tests = {
     'devices/parallel_training_test.cpp',
     'devices/together_test.cpp',
   ],
+  'function': [
+    'graph/control_flow_test.cpp',
+    'graph/function_test.cpp',
+  ],
   'testing': [
     'testing/check_gradients_test.cpp',
     'testing/check_op_test.cpp',
@@ -140,6 +144,14 @@ endforeach
 
 if 'io' in suites and tfe_io_dep.found()
   subdir('io')
+endif
+
+if 'graph' in suites and tfe_graph_dep.found()
+  subdir('graph')
+endif
+
+if 'models' in suites and have_command
+  subdir('models')
 endif
 
 if 'runtime' in suites

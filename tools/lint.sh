@@ -18,7 +18,7 @@ venv=$lint_dir/venv
 make_venv "$venv" tools/requirements.txt tests/io/requirements.txt
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
-mapfile -t cpp_files < <(sources '*.cpp' '*.hpp' '*.c' '*.h')
+mapfile -t cpp_files < <(sources '*.cpp' '*.hpp' '*.ipp' '*.c' '*.h')
 mapfile -t shell_files < <(sources '*.sh' .ci/run)
 mapfile -t python_files < <(sources '*.py')
 mapfile -t typed_files < <(sources '*.py' ':!tests/conformance/generator')

@@ -27,12 +27,14 @@ LAYERS = {
     "io": ["runtime"],
     "devices": ["ops"],
     "monitoring": ["io"],
+    "graph": ["autodiff", "cpu", "io"],
     "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {
     "core": ("fmt/", "tl/"),
     "cpu": ("xsimd/", "Eigen/", "unsupported/Eigen/"),
     "io": ("curl/", "dlpack/", "nlohmann/", "zlib.h"),
+    "graph": ("re2/",),
 }
 
 Check = Callable[[], str]
@@ -73,7 +75,7 @@ def reachable(folder: str) -> set[str]:
 
 def check_layers() -> str:
     faults = []
-    for header in sorted(HEADERS.glob("*/**/*.hpp")):
+    for header in sorted(HEADERS.glob("*/**/*.[hi]pp")):
         folder = header.relative_to(HEADERS).parts[0]
         for name in re.findall(r'^#include [<"](.*)[>"]', header.read_text(), re.MULTILINE):
             outside = any(name.startswith(v) and folder != k for k, v in LIBRARY_HOMES.items())

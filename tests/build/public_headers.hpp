@@ -6,6 +6,9 @@
 #include <tfe/custom_op.hpp>
 #include <tfe/devices.hpp>
 #include <tfe/eigen.hpp>
+#include <tfe/function.hpp>
+#include <tfe/graph.hpp>
+#include <tfe/graph_ops.hpp>
 #include <tfe/http.hpp>
 #include <tfe/io.hpp>
 #include <tfe/linalg.hpp>

@@ -1,0 +1,21 @@
+# These need every op, so they always link the libraries.
+graph_tests = executable(
+  'graph_tests',
+  '../fuzz/replay_test.cpp',
+  'bundle_test.cpp',
+  'executor_test.cpp',
+  'export_test.cpp',
+  'formats_test.cpp',
+  'fusion_test.cpp',
+  'list_ops_test.cpp',
+  'media_test.cpp',
+  'model_files_test.cpp',
+  'op_cases_test.cpp',
+  'saved_model_test.cpp',
+  'session_test.cpp',
+  'text_test.cpp',
+  cpp_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
+  dependencies: [test_dep, tfe_graph_dep],
+  override_options: quick_to_build + ['unity=on', 'unity_size=7'],
+)
+test('graph', graph_tests, args: catch2_args, suite: 'graph', kwargs: test_settings)
