@@ -172,6 +172,9 @@ TEST_CASE("Fusion packs every spelling of a dense layer") {
   CHECK(net.check({net.add(einsum("abcd,def->abcef", {6, 2, 5}), net.weights({2, 5}))}) ==
         expected);
   CHECK(net.check({net.op("Sigmoid", {einsum("...cd,cde->...e", {5, 6, 33})})}) == expected);
+  const Edge tied = net.weights({6, 6});
+  const Edge twice = net.op("MatMul", {net.op("MatMul", {rows, tied}), tied});
+  CHECK(net.check({net.op("MatMul", {twice, tied}, {{"transpose_b", true}})}) == expected);
   CHECK_FALSE(has(net.check({einsum("abcd,dc->abc", {6, 5})}), "FusedMatMul"));
   CHECK_FALSE(has(net.check({einsum("abcd,de->abec", {6, 5})}), "FusedMatMul"));
 

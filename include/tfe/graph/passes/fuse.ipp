@@ -16,9 +16,8 @@ TFE_DETAIL_LINKED Status fuse_nodes(Plan& plan, Environment& /*environment*/) {
   const auto count = static_cast<std::uint32_t>(plan.nodes.size());
   for (std::uint32_t node = 0; node < count; ++node) fusion::fuse_layer_norm(rewriter, node);
   const fusion::Activations activations = fusion::find_activations(rewriter);
-  for (std::uint32_t node = 0; node < count; ++node) {
-    fusion::fuse_layer(rewriter, activations, node);
-  }
+  fusion::LayerFuser layers(rewriter, activations);
+  for (std::uint32_t node = 0; node < count; ++node) layers.fuse({node});
   for (const auto& [input, activation] : activations) fusion::fuse_alone(rewriter, activation);
   for (std::uint32_t node = count; node-- > 0;) fusion::FormulaMatcher::fuse(rewriter, {node});
   return {};

@@ -3,10 +3,8 @@
 // The kernels of fused layers: a product or a convolution with constant weights, and its tail.
 
 #include <algorithm>
-#include <atomic>
-#include <cmath>
 #include <cstdint>
-#include <mutex>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -15,6 +13,7 @@
 #include "tfe/cpu/conv/packed_conv.hpp"
 #include "tfe/cpu/gemm/packed.hpp"
 #include "tfe/graph/passes/fusion/fused_op.hpp"
+#include "tfe/graph/passes/fusion/weights.hpp"
 #include "tfe/ops/conv.hpp"
 
 namespace tfe::detail::fusion {
@@ -71,55 +70,12 @@ struct Tail {
   }
 };
 
-/// A matrix, packed when it is needed. The copy is kept from the second use on, so a model that
-/// runs once, or whose variables keep changing, doesn't hold its weights twice.
-class Weights {
- public:
-  struct Packed {
-    AnyTensor panels{};
-    bool finite = false;
-  };
-
-  Weights(AnyTensor source, std::int64_t columns, bool transposed)
-      : source_(std::move(source)),
-        layout_(source_.size() / columns, columns),
-        transposed_(transposed) {}
-
-  [[nodiscard]] const AnyTensor& source() const { return source_; }
-  [[nodiscard]] const PanelLayout& layout() const { return layout_; }
-
-  /// Gives the copy that is kept, or else `temporary`.
-  Result<const Packed*> packed(const KernelContext& context, Packed& temporary) const {
-    if (is_kept_.load(std::memory_order_acquire)) [[likely]]
-      return &kept_;
-    temporary.panels = TFE_TRY(context.site().device->allocate(DType::Float32, {layout_.size()}));
-    const MatrixRef<float> matrix = {floats_of(source_), transposed_ ? 1 : layout_.columns(),
-                                     transposed_ ? layout_.depth() : 1};
-    temporary.finite = TFE_TRY(layout_.pack(context, matrix, View<float>(temporary.panels).data()));
-    const std::lock_guard lock(mutex_);
-    if (std::exchange(was_used_, true) && kept_.panels.is_null()) {
-      kept_ = temporary;
-      is_kept_.store(true, std::memory_order_release);
-    }
-    return &temporary;
-  }
-
- private:
-  AnyTensor source_;
-  PanelLayout layout_;
-  bool transposed_;
-  mutable std::atomic<bool> is_kept_ = false;
-  mutable std::mutex mutex_;
-  mutable bool was_used_ = false;
-  mutable Packed kept_;
-};
-
 /// Sums the input's last axes, which `input_rule` gives, against the weights' first.
 class DenseKernel final : public FusedKernel {
  public:
-  DenseKernel(const AnyTensor& weights, bool transposed, ShapeRule input_rule, Shape channels,
+  DenseKernel(std::shared_ptr<const Weights> weights, ShapeRule input_rule, Shape channels,
               Tail tail)
-      : weights_(weights, channels.num_elements(), transposed),
+      : weights_(std::move(weights)),
         input_rule_(std::move(input_rule)),
         channels_(std::move(channels)),
         tail_(std::move(tail)) {}
@@ -132,20 +88,20 @@ class DenseKernel final : public FusedKernel {
     AnyTensor result = TFE_TRY(tail_.allocate(call, joined(rows, channels_)));
     if (result.is_null()) return result;
     Weights::Packed temporary;
-    const Weights::Packed* packed = TFE_TRY(weights_.packed(context, temporary));
-    const std::int64_t depth = weights_.layout().depth();
+    const Weights::Packed* packed = TFE_TRY(weights_->packed(context, temporary));
+    const std::int64_t depth = weights_->layout().depth();
     const PackedProduct product = {.a = x.data(),
                                    .packed_b = floats_of(packed->panels),
                                    .c = View<float>(result).data(),
                                    .rows = {.inner = {rows.num_elements(), {depth, 0}}},
                                    .depth = {.inner = {depth, {1, 0}}},
                                    .epilogue = tail_.epilogue(call)};
-    TFE_TRY(PackedMultiplier(context, weights_.layout(), product).run());
+    TFE_TRY(PackedMultiplier(context, weights_->layout(), product).run());
     return result;
   }
 
  private:
-  Weights weights_;
+  std::shared_ptr<const Weights> weights_;
   ShapeRule input_rule_;
   Shape channels_;
   Tail tail_;
@@ -156,16 +112,14 @@ class DenseKernel final : public FusedKernel {
 class ConvKernel final : public FusedKernel {
  public:
   /// `filter_shape` is as `Conv2D` takes it. `channels`, unless it is unknown, is the input's.
-  ConvKernel(const AnyTensor& filter, Shape filter_shape, ops::Conv2D::Attrs attrs,
+  ConvKernel(const std::shared_ptr<Weights>& filter, Shape filter_shape, ops::Conv2D::Attrs attrs,
              std::int64_t channels, Tail tail)
-      : filter_(filter, filter_shape[3], false),
+      : filter_(filter),
         filter_shape_(std::move(filter_shape)),
         attrs_(std::move(attrs)),
         channels_(channels),
         tail_(std::move(tail)),
-        may_be_depthwise_(filter_shape_[2] == 1 &&
-                          std::ranges::all_of(View<const float>(filter).span(),
-                                              [](float each) { return std::isfinite(each); })) {}
+        may_be_depthwise_(filter_shape_[2] == 1 && filter->is_finite()) {}
 
   [[nodiscard]] Result<AnyTensor> run(const KernelContext& context,
                                       const Call& call) const override {
@@ -184,19 +138,19 @@ class ConvKernel final : public FusedKernel {
     float* const y = View<float>(result).data();
     if (depthwise) {
       TFE_TRY(depthwise_forward(context, forward_slide(*conv, ConvSizes(*conv)), x.data(),
-                                floats_of(filter_.source()), tail_.epilogue(call), y));
+                                floats_of(filter_->source()), tail_.epilogue(call), y));
       return result;
     }
     Weights::Packed temporary;
-    const Weights::Packed* packed = TFE_TRY(filter_.packed(context, temporary));
+    const Weights::Packed* packed = TFE_TRY(filter_->packed(context, temporary));
     if (!packed->finite && meets_padding(window)) return AnyTensor();
-    TFE_TRY(packed_conv2d(context, window, x.data(), filter_.layout(), floats_of(packed->panels),
+    TFE_TRY(packed_conv2d(context, window, x.data(), filter_->layout(), floats_of(packed->panels),
                           tail_.epilogue(call), y));
     return result;
   }
 
  private:
-  Weights filter_;
+  std::shared_ptr<const Weights> filter_;
   Shape filter_shape_;
   ops::Conv2D::Attrs attrs_;
   std::int64_t channels_;

@@ -72,25 +72,6 @@ inline std::optional<Contraction> contraction_of(const Rewriter& plan, Value sum
   return std::nullopt;
 }
 
-inline void fuse_product(Rewriter& plan, const Activations& activations, Value sums,
-                         const AnyTensor& weights) {
-  static constexpr OpInfo op = fused_op("FusedMatMul");
-  const std::optional<Contraction> product = contraction_of(plan, sums);
-  const Shape& shape = weights.shape();
-  if (!product || shape.rank() != product->weights_rank) return;
-  Shape summed = axes_of(shape, 0, product->axes);
-  Shape channels = axes_of(shape, product->axes, shape.rank());
-  if (product->transposed) std::swap(summed, channels);
-  if (channels.num_elements() < fewest_vector_channels) return;
-  Layer layer = {{sums.node}, {plan.input(sums, 0)}};
-  Tail tail = TailMatcher::match(plan, activations, sums, channels.num_elements(), layer);
-  plan.replace(
-      std::move(layer.nodes), std::move(layer.inputs), op,
-      std::make_shared<DenseKernel>(weights, product->transposed,
-                                    ShapeRule{product->least_rank, product->most_rank, summed},
-                                    channels, std::move(tail)));
-}
-
 /// Turns a Pad around the images of a convolution that has no padding into its own.
 inline void absorb_pad(const Rewriter& plan, Layer& layer, ops::Conv2D::Attrs& attrs) {
   const Value padded = layer.inputs[0];
@@ -106,40 +87,67 @@ inline void absorb_pad(const Rewriter& plan, Layer& layer, ops::Conv2D::Attrs& a
   layer.inputs[0] = plan.input(padded, 0);
 }
 
-inline void fuse_convolution(Rewriter& plan, const Activations& activations, Value sums,
-                             const AnyTensor& filter) {
-  static constexpr OpInfo plain_op = fused_op("FusedConv2D");
-  static constexpr OpInfo depthwise_op = fused_op("FusedDepthwiseConv2D");
-  const auto* depthwise = plan.as<ops::DepthwiseConv2dNative>(sums);
-  ops::Conv2D::Attrs attrs = depthwise != nullptr ? *depthwise : *plan.as<ops::Conv2D>(sums);
-  Shape shape = filter.shape();
-  if (shape.rank() != 4 || attrs.data_format != DataFormat::NHWC) return;
-  std::int64_t input_channels = Shape::unknown;
-  if (depthwise != nullptr) {
-    if (shape[3] != 1) return;
-    input_channels = shape[2];
-    std::swap(shape[2], shape[3]);
-  }
-  if (shape[3] < fewest_vector_channels) return;
-  Layer layer = {{sums.node}, {plan.input(sums, 0)}};
-  absorb_pad(plan, layer, attrs);
-  Tail tail = TailMatcher::match(plan, activations, sums, shape[3], layer);
-  plan.replace(std::move(layer.nodes), std::move(layer.inputs),
-               depthwise != nullptr ? depthwise_op : plain_op,
-               std::make_shared<ConvKernel>(filter, shape, attrs, input_channels, std::move(tail)));
-}
+class LayerFuser {
+ public:
+  LayerFuser(Rewriter& plan, const Activations& activations)
+      : plan_(plan), activations_(activations) {}
 
-/// Fuses the layer whose product or convolution is `node`, if there is one.
-inline void fuse_layer(Rewriter& plan, const Activations& activations, std::uint32_t node) {
-  const Value sums = {node};
-  if (plan.node(sums).inputs.size() != 2) return;
-  const AnyTensor* weights = plan.floats(plan.input(sums, 1));
-  if (weights == nullptr) return;
-  if (plan.is<ops::Conv2D, ops::DepthwiseConv2dNative>(sums)) {
-    fuse_convolution(plan, activations, sums, *weights);
-  } else {
-    fuse_product(plan, activations, sums, *weights);
+  /// Fuses the layer whose product or convolution gives `sums`, if there is one.
+  void fuse(Value sums) {
+    if (plan_.node(sums).inputs.size() != 2) return;
+    const AnyTensor* weights = plan_.floats(plan_.input(sums, 1));
+    if (weights == nullptr) return;
+    if (plan_.is<ops::Conv2D, ops::DepthwiseConv2dNative>(sums)) {
+      fuse_convolution(sums, *weights);
+    } else {
+      fuse_product(sums, *weights);
+    }
   }
-}
+
+ private:
+  void fuse_product(Value sums, const AnyTensor& source) {
+    static constexpr OpInfo op = fused_op("FusedMatMul");
+    const std::optional<Contraction> product = contraction_of(plan_, sums);
+    const Shape& shape = source.shape();
+    if (!product || shape.rank() != product->weights_rank) return;
+    ShapeRule rule = {product->least_rank, product->most_rank, axes_of(shape, 0, product->axes)};
+    Shape channels = axes_of(shape, product->axes, shape.rank());
+    if (product->transposed) std::swap(rule.last_axes, channels);
+    const auto weights = store_.find(source, channels.num_elements(), product->transposed);
+    if (!weights) return;
+    Layer layer = {{sums.node}, {plan_.input(sums, 0)}};
+    Tail tail = TailMatcher::match(plan_, activations_, sums, channels.num_elements(), layer);
+    plan_.replace(std::move(layer.nodes), std::move(layer.inputs), op,
+                  std::make_shared<DenseKernel>(weights, rule, channels, std::move(tail)));
+  }
+
+  void fuse_convolution(Value sums, const AnyTensor& source) {
+    static constexpr OpInfo plain_op = fused_op("FusedConv2D");
+    static constexpr OpInfo depthwise_op = fused_op("FusedDepthwiseConv2D");
+    const auto* depthwise = plan_.as<ops::DepthwiseConv2dNative>(sums);
+    ops::Conv2D::Attrs attrs = depthwise != nullptr ? *depthwise : *plan_.as<ops::Conv2D>(sums);
+    Shape shape = source.shape();
+    if (shape.rank() != 4 || attrs.data_format != DataFormat::NHWC) return;
+    std::int64_t input_channels = Shape::unknown;
+    if (depthwise != nullptr) {
+      if (shape[3] != 1) return;
+      input_channels = shape[2];
+      std::swap(shape[2], shape[3]);
+    }
+    const auto filter = store_.find(source, shape[3], false);
+    if (!filter) return;
+    Layer layer = {{sums.node}, {plan_.input(sums, 0)}};
+    absorb_pad(plan_, layer, attrs);
+    Tail tail = TailMatcher::match(plan_, activations_, sums, shape[3], layer);
+    plan_.replace(
+        std::move(layer.nodes), std::move(layer.inputs),
+        depthwise != nullptr ? depthwise_op : plain_op,
+        std::make_shared<ConvKernel>(filter, shape, attrs, input_channels, std::move(tail)));
+  }
+
+  Rewriter& plan_;
+  const Activations& activations_;
+  WeightStore store_;
+};
 
 }  // namespace tfe::detail::fusion
