@@ -13,12 +13,12 @@ recorder = Recorder("draws")
 exact = partial(recorder.case, tolerance=0)
 refused = partial(recorder.case, fails=True)
 SHAPE = [3, 7]
-SEEDS = {"seed": 87654321, "seed2": -3}
+SEEDS: dict[str, Any] = {"seed": 87654321, "seed2": -3}
 SEED = np.array([1 << 40, -7], np.int64)
 LOGITS = np.array([[0, 1, -np.inf, 2], [5, 5, 5, 4]], np.float32)
 ROWS = np.arange(22).reshape(11, 2)
 # The counter carries into its upper half.
-KEYED = {
+KEYED: dict[str, Any] = {
     "key": np.array([12345], np.uint64),
     "counter": np.array([2**64 - 2, 9], np.uint64),
     "alg": 1,

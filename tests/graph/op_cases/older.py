@@ -108,7 +108,8 @@ def record_matrices() -> None:
 
 
 def record_layers() -> None:
-    x, scale, offset, mean, variance = normal(2, 3, 4, 2), *normal(3, 2), 1 + normal(2) ** 2
+    x = normal(2, 3, 4, 2)
+    scale, offset, mean, variance = normal(2), normal(2), normal(2), 1 + normal(2) ** 2
     case("BiasAddV1", x, offset)
     for flag in (False, True):
         norm = build("FusedBatchNormV2", (x, scale, offset, mean, variance), {"is_training": flag})
