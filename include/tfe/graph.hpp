@@ -7,6 +7,7 @@
 
 #include "tfe/all_ops.hpp"
 #include "tfe/function.hpp"
+#include "tfe/graph/export.hpp"
 #include "tfe/graph/graph_def.hpp"
 #include "tfe/graph/model_ops.hpp"
 #include "tfe/graph/saved_model.hpp"
@@ -15,6 +16,7 @@
 #include "tfe/io.hpp"
 
 #if !defined(TFE_PRECOMPILED)
+#include "tfe/graph/export.ipp"
 #include "tfe/graph/formats/read.ipp"
 #include "tfe/graph/graph_def.ipp"
 #include "tfe/graph/ops/list_ops.ipp"

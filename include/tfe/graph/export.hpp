@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/graph/saved_model.hpp"
 #include "tfe/graph/trace/concrete_function.hpp"
 #include "tfe/runtime/variable.hpp"
 
@@ -27,8 +28,8 @@ struct VariableName {
 
 }  // namespace detail
 
-/// A trace, with names for its tensors: `{f.trace(spec), {"image"}, {"scores"}}`. A name is a letter
-/// or digit, followed by those and any of `_.-/`. An empty list keeps the trace's own names.
+/// A trace, with names for its tensors: `{f.trace(spec), {"image"}, {"scores"}}`. A name is a
+/// letter or digit, followed by those and any of `_.-/`. An empty list keeps the trace's own names.
 struct ExportedFunction {
   template <std::convertible_to<Result<ConcreteFunction>> Traced>
   ExportedFunction(const Traced& traced, std::vector<std::string> input_names = {},
@@ -65,6 +66,14 @@ inline Status export_saved_model(const std::filesystem::path& folder,
   signatures.emplace("serving_default", function);
   return export_saved_model(folder, signatures, options, caller);
 }
+
+/// Writes a copy of the SavedModel at `original`, in which the variables have the values that they
+/// now have in `model`. That was loaded from there with `options`. The two paths may be the same.
+TFE_DETAIL_LINKED Status export_fine_tuned(const std::filesystem::path& folder,
+                                           const SavedModel& model,
+                                           const std::filesystem::path& original,
+                                           const ModelOptions& options = {},
+                                           Location caller = Location::current());
 
 /// Writes a GraphDef atomically, as text if the path ends in ".pbtxt". Inputs and outputs become
 /// nodes of their names. Variables are frozen at their present values, so the function must not

@@ -10,6 +10,7 @@
 
 #include "tfe/graph/export.hpp"
 #include "tfe/graph/export/bundle_writer.hpp"
+#include "tfe/graph/export/fine_tuned.hpp"
 #include "tfe/graph/export/meta_graph_writer.hpp"
 #include "tfe/graph/export/model_folder.hpp"
 #include "tfe/graph/export/text_writer.hpp"
@@ -70,18 +71,14 @@ inline Status write_saved_model(const std::filesystem::path& path,
   }
   name_other_variables(model);
   const ObjectGraph objects(model.variables, signatures);
-  const std::string encoded = TFE_TRY(MetaGraphWriter(model, signatures).encode(objects));
-
-  ByName<AnyTensor> checkpoint;
-  checkpoint.emplace(object_graph_key,
-                     TFE_TRY(make_strings({objects.for_checkpoint()}, {}, nullptr)));
+  ModelContent content;
+  content.files["saved_model.pb"] = TFE_TRY(MetaGraphWriter(model, signatures).encode(objects));
+  content.checkpoint.emplace(object_graph_key,
+                             TFE_TRY(make_strings({objects.for_checkpoint()}, {}, nullptr)));
   for (std::size_t i = 0; i < model.variables.size(); ++i) {
-    checkpoint.emplace(checkpoint_key(i), model.variables[i].value);
+    content.checkpoint.emplace(checkpoint_key(i), model.variables[i].value);
   }
-  ModelFolder folder = TFE_TRY(ModelFolder::create(path));
-  TFE_TRY(write_bundle(folder.path() / "variables" / "variables", checkpoint));
-  TFE_TRY(write_file(folder.path() / "saved_model.pb", encoded));
-  return folder.commit();
+  return write_model(path, content);
 }
 
 inline Result<std::vector<Node>> frozen_nodes(ModelState& model, const NamedTrace& named) {
@@ -105,7 +102,8 @@ inline Result<std::vector<Node>> frozen_nodes(ModelState& model, const NamedTrac
   const Values results = translator.values_of(
       TFE_TRY(translator.translate(script, arguments, items_of(named.trace->constants))));
   for (std::size_t i = 0; i < results.size(); ++i) {
-    builder.add({named.outputs[i].name, "Identity", {results[i].edge}, {}, {{"T", results[i].dtype}}});
+    builder.add(
+        {named.outputs[i].name, "Identity", {results[i].edge}, {}, {{"T", results[i].dtype}}});
   }
   return builder.take_nodes();
 }
@@ -134,6 +132,17 @@ TFE_DETAIL_LINKED Status export_saved_model(
   for (const auto& entry : signatures) TFE_TRY(entry.second.function);
   const detail::FileCall call{"export_saved_model", folder, caller};
   return call(detail::exporting::write_saved_model(folder, signatures, options));
+}
+
+TFE_DETAIL_LINKED Status export_fine_tuned(const std::filesystem::path& folder,
+                                           const SavedModel& model,
+                                           const std::filesystem::path& original,
+                                           const ModelOptions& options, Location caller) {
+  const detail::FileCall reading{"export_fine_tuned", original, caller};
+  const detail::FileCall writing{"export_fine_tuned", folder, caller};
+  const detail::exporting::ModelContent copy =
+      TFE_TRY(reading(detail::exporting::fine_tuned_copy(original, options, model.variables())));
+  return writing(detail::exporting::write_model(folder, copy));
 }
 
 TFE_DETAIL_LINKED Status export_graph_def(const std::filesystem::path& path,

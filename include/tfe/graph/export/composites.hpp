@@ -1,11 +1,12 @@
 #pragma once
 
-// Ops that tfe writes in other ops. Their parts are exported in their place, unless TensorFlow's own
-// op is the better choice or the parts need sizes that a dynamic shape leaves open.
+// Ops that tfe writes in other ops. Their parts are exported in their place, unless TensorFlow's
+// own op is the better choice or the parts need sizes that a dynamic shape leaves open.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -21,8 +22,8 @@ inline bool has_channels_first(const SpelledCall& call) {
 
 /// Whether TensorFlow has a fast kernel that takes this very call.
 inline bool is_better_whole(const SpelledCall& call) {
-  constexpr std::string_view fast[] = {"AvgPool3D",    "CropAndResize", "DepthToSpace", "LRN",
-                                       "MaxPool3D",    "OnesLike",      "SpaceToDepth", "ZerosLike"};
+  constexpr std::string_view fast[] = {"AvgPool3D", "CropAndResize", "DepthToSpace", "LRN",
+                                       "MaxPool3D", "OnesLike",      "SpaceToDepth", "ZerosLike"};
   const Value& x = call.operands[0];
   if (x.dtype != DType::Float32 || has_channels_first(call)) return false;
   if (call.op == "BiasAdd") return x.shape.rank() >= 2;
@@ -58,38 +59,73 @@ inline Values emit_on_channels(Builder& b, SpelledCall call) {
   return results;
 }
 
-/// TensorFlow's op takes two operands at most, and an equation that spells its result out.
-inline Value emit_einsum(Builder& b, const SpelledCall& call) {
+/// An equation's terms and then its result's, with a letter for every axis, since TensorFlow 2.19
+/// with oneDNN broadcasts an ellipsis wrongly. An axis that is broadcast gets a letter of its own.
+inline Result<std::vector<std::string>> einsum_terms(const SpelledCall& call) {
   auto text = call.get<std::string>("equation");
   std::erase(text, ' ');
-  const std::size_t arrow = text.find("->");
-  std::string later = text.substr(0, arrow);
-  const auto letters_where = [](std::string_view term, const auto& keeps) {
-    std::string kept = term.find('.') != std::string_view::npos ? "..." : "";
-    for (char letter = 'A'; letter <= 'z'; ++letter) {
-      if (keeps(letter, std::ranges::count(term, letter))) kept += letter;
+  std::string spare;
+  std::string implied = "...";
+  for (const char letter :
+       std::string_view("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz")) {
+    if (std::ranges::count(text, letter) == 0) spare += letter;
+    if (std::ranges::count(text, letter) == 1) implied += letter;
+  }
+  if (text.find("->") == std::string::npos) text += "->" + implied;
+  text.replace(text.find("->"), 2, ",");
+
+  std::vector<std::string> terms;
+  std::vector<Shape> unnamed;
+  Shape all;
+  for (const Value& operand : call.operands) {
+    const std::string& term = terms.emplace_back(text.substr(0, text.find(',')));
+    text.erase(0, term.size() + 1);
+    const EinsumTerm parsed = TFE_TRY(EinsumTerm::parse(term));
+    const int first = parsed.ellipsis.value_or(0);
+    unnamed.push_back(axes_of(operand.shape, first, first + operand.shape.rank() - parsed.count()));
+    all = TFE_TRY(broadcast_shapes(all, unnamed.back()));
+  }
+  terms.push_back(text);
+  unnamed.push_back(all);
+  auto next_spare = static_cast<std::size_t>(all.rank());
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    std::string letters;
+    for (int axis = 0; axis < unnamed[i].rank(); ++axis) {
+      const int shared = axis + all.rank() - unnamed[i].rank();
+      const bool is_broadcast = unnamed[i][axis] == 1 && all[shared] != 1;
+      const std::size_t choice = is_broadcast ? next_spare++ : static_cast<std::size_t>(shared);
+      if (choice >= spare.size()) return invalid_argument("Einsum of more than 52 axes");
+      letters += spare[choice];
     }
-    return kept;
-  };
-  const std::string output = arrow != std::string::npos
-                                 ? text.substr(arrow + 2)
-                                 : letters_where(later, [](char, auto uses) { return uses == 1; });
-  const auto next_term = [&] {
-    std::string term = later.substr(0, later.find(','));
-    later.erase(0, term.size() + 1);
-    return term;
-  };
-  const auto needed = [&](char letter, auto uses) {
-    return uses > 0 && (later + output).find(letter) != std::string::npos;
-  };
-  std::string term = next_term();
+    const std::size_t dots = terms[i].find("...");
+    if (dots != std::string::npos) terms[i].replace(dots, 3, letters);
+  }
+  return terms;
+}
+
+/// TensorFlow's op takes two operands at most.
+inline Value emit_einsum(Builder& b, const SpelledCall& call) {
+  const Result<std::vector<std::string>> terms = einsum_terms(call);
+  if (!terms) {
+    b.refuse(std::string(terms.error().message()));
+    return {};
+  }
+  std::string term = terms->front();
   Value product = call.operands[0];
   if (call.operands.size() == 1) {
-    return b.op("Einsum", {product}, {{"equation", term + "->" + output}});
+    return b.op("Einsum", {product}, {{"equation", fmt::format("{}->{}", term, terms->back())}});
   }
   for (std::size_t i = 1; i < call.operands.size(); ++i) {
-    const std::string both = term + ',' + next_term();
-    term = i + 1 == call.operands.size() ? output : letters_where(both, needed);
+    const std::string both = fmt::format("{},{}", term, (*terms)[i]);
+    const std::span later = std::span(*terms).subspan(i + 1);
+    term.clear();
+    for (const char letter : both) {
+      const auto has_it = [&](const std::string& each) {
+        return each.find(letter) != std::string::npos;
+      };
+      if (!has_it(term) && std::ranges::any_of(later, has_it)) term += letter;
+    }
+    if (later.size() == 1) term = later[0];
     product = b.op("Einsum", {product, call.operands[i]},
                    {{"equation", fmt::format("{}->{}", both, term)}});
   }

@@ -173,9 +173,9 @@ inline bool can_run_again(Translator& outer, const tracing::Flow& forward, const
 inline Result<Items> translate_gradient(Translator& outer, const tracing::Flow& flow, Items inputs,
                                         Location caller) {
   if (!can_run_again(outer, *flow.forward, inputs)) {
-    outer.builder().refuse(fmt::format(
-        "the gradient of a loop, or of a branch that has changing state, at {}:{}",
-        caller.file_name(), caller.line()));
+    outer.builder().refuse(
+        fmt::format("the gradient of a loop, or of a branch that has changing state, at {}:{}",
+                    caller.file_name(), caller.line()));
     return outer.computed({}, flow.outputs);
   }
   if (flow.log_input) inputs[*flow.log_input] = inputs[0];

@@ -69,7 +69,8 @@ class MetaGraphWriter {
           add_placeholder(signature.name + '_' + input.name, input.dtype, input.shape));
       node.inputs.push_back(call.inputs.back().edge);
     }
-    for (const std::size_t number : signature.variables) node.inputs.push_back(handles_[number].edge);
+    for (const std::size_t number : signature.variables)
+      node.inputs.push_back(handles_[number].edge);
     const std::vector<DType> outputs = dtypes_of_ports(signature.function->results);
     node.attrs = {{"Tin", dtypes_of_ports(signature.function->parameters)},
                   {"Tout", outputs},
@@ -87,7 +88,8 @@ class MetaGraphWriter {
     const Shape count = {keys.size()};
     const std::vector<std::string> whole(keys.size());
     filename_ = add_placeholder("saver_filename", DType::String, {}).edge;
-    const std::vector<Edge> where = {filename_, b_.constant(make_strings(keys, count, nullptr)).edge,
+    const std::vector<Edge> where = {filename_,
+                                     b_.constant(make_strings(keys, count, nullptr)).edge,
                                      b_.constant(make_strings(whole, count, nullptr)).edge};
     const Values restored = b_.add({{}, "RestoreV2", where, {}, {{"dtypes", dtypes}}}, dtypes);
     Node restore = {b_.claim("restore_all"), "NoOp"};
@@ -100,8 +102,9 @@ class MetaGraphWriter {
     restore_op_ = restore.name;
     b_.add(std::move(restore));
     b_.add(std::move(save));
-    saved_ = b_.emit({"Identity", {{filename_, DType::String}}, {}, {DType::String}, {b_.newest()}})[0]
-                 .edge;
+    saved_ =
+        b_.emit({"Identity", {{filename_, DType::String}}, {}, {DType::String}, {b_.newest()}})[0]
+            .edge;
   }
 
   void write_saver() {

@@ -1,6 +1,6 @@
 #pragma once
 
-// A SavedModel's folder that takes its place whole or not at all.
+// Writes a SavedModel's folder, which takes its place whole or not at all.
 
 #include <algorithm>
 #include <array>
@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/graph/export/bundle_writer.hpp"
 #include "tfe/io/bytes.hpp"
 #include "tfe/io/system.hpp"
 
@@ -112,7 +113,8 @@ class ModelFolder {
   /// Leaves the old model for the destructor.
   Status swap_with_target() {
 #if defined(RENAME_EXCHANGE)
-    if (::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) == 0) {
+    if (::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) ==
+        0) {
       return {};
     }
 #endif
@@ -131,5 +133,24 @@ class ModelFolder {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
 };
+
+struct ModelContent {
+  /// By their paths within the folder.
+  ByName<std::string> files{};
+  /// By key, in host memory. If there are none, the model has no checkpoint.
+  ByName<AnyTensor> checkpoint{};
+};
+
+inline Status write_model(const std::filesystem::path& path, const ModelContent& content) {
+  ModelFolder folder = TFE_TRY(ModelFolder::create(path));
+  for (const auto& [name, bytes] : content.files) {
+    TFE_TRY(make_folders((folder.path() / name).parent_path()));
+    TFE_TRY(write_file(folder.path() / name, bytes));
+  }
+  if (!content.checkpoint.empty()) {
+    TFE_TRY(write_bundle(folder.path() / "variables" / "variables", content.checkpoint));
+  }
+  return folder.commit();
+}
 
 }  // namespace tfe::detail::exporting

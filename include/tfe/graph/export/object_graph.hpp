@@ -34,11 +34,11 @@ class ObjectGraph {
   ObjectGraph(const std::vector<ExportedVariable>& variables,
               const std::vector<ExportedSignature>& signatures)
       : variables_(&variables), signatures_(&signatures) {
-    containers_ = {{"_generic_user_object",
-                    {{"variables", 1}, {"trainable_variables", 2}, {"signatures", 3}}},
-                   {"trackable_list_wrapper", {}},
-                   {"trackable_list_wrapper", {}},
-                   {"signature_map", {}}};
+    containers_ = {
+        {"_generic_user_object", {{"variables", 1}, {"trainable_variables", 2}, {"signatures", 3}}},
+        {"trackable_list_wrapper", {}},
+        {"trackable_list_wrapper", {}},
+        {"signature_map", {}}};
     const auto append = [](Container& list, std::size_t id) {
       list.children.emplace_back(std::to_string(list.children.size()), id);
     };
@@ -47,7 +47,8 @@ class ObjectGraph {
       if (variables[i].trainable) append(containers_[2], id_of_variable(i));
     }
     for (std::size_t i = 0; i < signatures.size(); ++i) {
-      containers_[3].children.emplace_back(signatures[i].name, id_of_variable(variables.size()) + i);
+      containers_[3].children.emplace_back(signatures[i].name,
+                                           id_of_variable(variables.size()) + i);
     }
   }
 

@@ -26,9 +26,9 @@ inline Value size_along(Builder& b, const Value& x, int axis) {
 
 /// The int64 numbers from `first` on, laid out in `shape`.
 inline Value numbered(Builder& b, const Shape& shape, std::int64_t first = 0) {
-  const Value all = b.op("Range", {b.integer(first, DType::Int64),
-                                   b.integer(first + shape.num_elements(), DType::Int64),
-                                   b.integer(1, DType::Int64)});
+  const Value all = b.op(
+      "Range", {b.integer(first, DType::Int64),
+                b.integer(first + shape.num_elements(), DType::Int64), b.integer(1, DType::Int64)});
   return b.op("Reshape", {all, b.list(shape.sizes())});
 }
 

@@ -50,8 +50,7 @@ struct NormalRows {
   Value rows;
 };
 
-inline Values layer_norm(Builder& b, const LayerNormOptions& attrs, const Values& in,
-                         DType dtype) {
+inline Values layer_norm(Builder& b, const LayerNormOptions& attrs, const Values& in, DType dtype) {
   const WideMath m(b, dtype);
   return {m.plus(m.times(NormalRows(m, m.of(in[0]), attrs.epsilon).rows, in[1]), in[2])};
 }

@@ -22,7 +22,8 @@ inline void append_literal(std::string& text, std::string_view bytes) {
       text += letter;
     } else {
       text += '\\';
-      for (const unsigned shift : {6U, 3U, 0U}) text += static_cast<char>('0' + (code >> shift & 7));
+      for (const unsigned shift : {6U, 3U, 0U})
+        text += static_cast<char>('0' + (code >> shift & 7));
     }
   }
   text += '"';

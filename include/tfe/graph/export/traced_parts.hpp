@@ -17,8 +17,8 @@ struct TracedParts {
   tracing::TensorList captures;
 };
 
-inline Result<TracedParts> trace_parts(const tracing::TensorList& inputs, const tracing::Routine& routine,
-                                       Location caller) {
+inline Result<TracedParts> trace_parts(const tracing::TensorList& inputs,
+                                       const tracing::Routine& routine, Location caller) {
   const auto on_symbols = [&](std::span<const AnyTensor> symbols) {
     tracing::TensorList mixed = inputs;
     for (std::size_t i = 0; i < mixed.size(); ++i) {
@@ -44,6 +44,13 @@ inline Result<TracedParts> parts_of_composite(const Call& call) {
     return tracing::TensorList(outputs.begin(), outputs.end());
   };
   return trace_parts(tracing::inputs_of(call), compose, call.site.location);
+}
+
+/// What the tracer took a composite to return, where its parts need a size that is unknown.
+inline Result<tracing::ValueTypes> probed_types(const Call& call) {
+  Result<tracing::Script> script = tracing::probe_with_stand_ins(call);
+  if (!script) script = tracing::probe_with_known_sizes(call);
+  return TFE_TRY(std::move(script)).result_types;
 }
 
 /// Whether running a script again gives the same, as long as no variable has changed.

@@ -118,7 +118,8 @@ class Translator {
                                    tensors_of(gradients), values_of(gradients), typed.location));
       return Items();
     }
-    if (op.transfers && (op.name == tracing::traced_rule_op.name || op.name == CopyToDevice::name)) {
+    if (op.transfers &&
+        (op.name == tracing::traced_rule_op.name || op.name == CopyToDevice::name)) {
       return inputs;
     }
     SmallVector<Operand, 4> operands;
@@ -145,7 +146,8 @@ class Translator {
       types.push_back({spec.dtype, spec.shape, AnchorPtr(call.site.device)});
     }
     if (!is_shared_op(*call.op)) return types;
-    if (call.op->name == ops::ReadVariableOp::name) types[0].shape = shapes_->shape_of(call.input(0));
+    if (call.op->name == ops::ReadVariableOp::name)
+      types[0].shape = shapes_->shape_of(call.input(0));
     if (call.op->name == ops::AssignVariableOp::name) {
       const auto& attrs = *static_cast<const ops::AssignVariableOp::Attrs*>(call.attrs);
       TFE_TRY(shapes_->assign(call.input(0), call.input(1).shape(), attrs.validate_shape));
@@ -155,9 +157,7 @@ class Translator {
 
   Result<Items> translate_composite(const Call& call, const Items& inputs) {
     const Result<TracedParts> parts = parts_of_composite(call);
-    if (!parts) {
-      return translate_call(call, inputs, TFE_TRY(tracing::probe_with_stand_ins(call)).result_types);
-    }
+    if (!parts) return translate_call(call, inputs, TFE_TRY(probed_types(call)));
     if (is_shared_op(*call.op)) {
       const AnyTensor& x = call.input(0);
       SpelledCall sketch = {call.op->name, {{{}, x.dtype(), x.shape()}}};
@@ -173,7 +173,9 @@ class Translator {
     if (const OwnOp* own = find_own_op(op)) {
       return computed(own->lower(builder_, call.attrs, values_of(inputs), op.dtype), types);
     }
-    const auto is_resource = [](const Item& item) { return item.tensor.dtype() == DType::Resource; };
+    const auto is_resource = [](const Item& item) {
+      return item.tensor.dtype() == DType::Resource;
+    };
     const auto operands = std::ranges::find_if_not(inputs, is_resource);
     const tracing::TensorList resources = tensors_of({inputs.begin(), operands});
     if (const std::optional<std::string> reason = refusal(op, resources)) {

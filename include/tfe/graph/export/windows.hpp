@@ -17,8 +17,9 @@ namespace tfe::detail::exporting {
 
 class WindowCall {
  public:
-  static bool suits(const SpelledCall& call) { return call.members.contains("data_format") &&
-                                                      call.members.contains("strides"); }
+  static bool suits(const SpelledCall& call) {
+    return call.members.contains("data_format") && call.members.contains("strides");
+  }
 
   WindowCall(Builder& builder, SpelledCall call)
       : b_(&builder), call_(std::move(call)), rank_(std::ssize(call_.get<Ints>("strides"))) {
@@ -123,7 +124,8 @@ class WindowCall {
       return b_->op("StridedSlice", {emit(), begin, end, b_->list(steps)});
     }
     Value& filter = call_.operands[filter_position()];
-    filter = b_->op("StridedSliceGrad", {end, begin, end, b_->list(steps), filter}, {}, filter.dtype);
+    filter =
+        b_->op("StridedSliceGrad", {end, begin, end, b_->list(steps), filter}, {}, filter.dtype);
     filter.shape = spread;
     return emit();
   }
@@ -136,7 +138,8 @@ class WindowCall {
       call_.set("filter_sizes", apart);
       return b_->op("Reshape", {as_spelled(), b_->list(grouped.sizes())});
     }
-    call_.op = role_ == Role::Forward ? "DepthwiseConv2dNative" : "DepthwiseConv2dNativeBackpropInput";
+    call_.op =
+        role_ == Role::Forward ? "DepthwiseConv2dNative" : "DepthwiseConv2dNativeBackpropInput";
     Value& filter = call_.operands[filter_position()];
     filter = b_->op("Reshape", {filter, b_->list(apart.sizes())});
     return as_spelled();
