@@ -3,10 +3,15 @@
 
 #include "graph/export_cases.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
+#include <fstream>
 #include <limits>
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #define CASE(...)                                              \

@@ -145,7 +145,7 @@ class Family {
           continue;
         const Case made = {each.name + "_by_" + inputs.names[source], gradient};
         if (const auto traced = trace({made}, {}); !traced) {
-          fmt::print("{} can't be traced: {}\n", made.name, traced.error());
+          fmt::print("{} can't be traced: {:.120}\n", made.name, traced.error().message());
         } else if (differentiates_) {
           gradients.push_back(made);
         }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "tfe/graph/export/shared_ops.hpp"
+#include "tfe/ops/variance.hpp"
 
 namespace tfe::detail::exporting {
 

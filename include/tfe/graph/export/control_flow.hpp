@@ -117,6 +117,7 @@ Result<Items> translate_branch(Translator& outer, const Item& predicate,
   const auto second = TFE_TRY(if_false.finish("else", uses));
   const std::vector<DType> outputs = dtypes_of_ports(first->results);
   std::vector<Shape> shapes;
+  shapes.reserve(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) shapes.push_back(types[i].shape);
   Node node = {{}, "If", flow_inputs(outer, {&predicate, 1}, captures)};
   node.attrs = {{"Tcond", DType::Bool},
@@ -173,9 +174,8 @@ inline bool can_run_again(Translator& outer, const tracing::Flow& forward, const
 inline Result<Items> translate_gradient(Translator& outer, const tracing::Flow& flow, Items inputs,
                                         Location caller) {
   if (!can_run_again(outer, *flow.forward, inputs)) {
-    outer.builder().refuse(
-        fmt::format("the gradient of a loop, or of a branch that has changing state, at {}:{}",
-                    caller.file_name(), caller.line()));
+    outer.builder().refuse("the gradient of a loop, or of a branch that has changing state" +
+                           at_line(caller));
     return outer.computed({}, flow.outputs);
   }
   if (flow.log_input) inputs[*flow.log_input] = inputs[0];

@@ -25,6 +25,12 @@ struct ExportedSignature {
 
 inline constexpr std::string_view object_graph_key = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
+/// The fields of that graph which give an object's key.
+inline constexpr std::uint32_t trackable_attributes = 2;
+struct SerializedTensor {
+  enum : std::uint32_t { name = 1, full_name = 2, key = 3 };
+};
+
 inline std::string checkpoint_key(std::size_t variable) {
   return fmt::format("variables/{}/.ATTRIBUTES/VARIABLE_VALUE", variable);
 }
@@ -99,7 +105,6 @@ class ObjectGraph {
   // The fields that only this writer uses.
   // clang-format off
   static constexpr std::uint32_t bare_concrete_function = 8;
-  static constexpr std::uint32_t trackable_attributes = 2;
   /// The one field of a tuple or a dict.
   static constexpr std::uint32_t items = 1;
   struct ObjectReference { enum : std::uint32_t { node_id = 1, local_name = 2 }; };
@@ -108,7 +113,6 @@ class ObjectGraph {
   struct Concrete { enum : std::uint32_t { input_signature = 3, output_signature = 4 }; };
   struct StructuredValue { enum : std::uint32_t { tensor_spec = 33, tuple = 52, dict = 53 }; };
   struct TensorSpecProto { enum : std::uint32_t { name = 1, shape = 2, dtype = 3 }; };
-  struct SerializedTensor { enum : std::uint32_t { name = 1, full_name = 2, key = 3 }; };
   // clang-format on
 
   struct Container {

@@ -2,6 +2,7 @@
 
 // tfe's own ops that move, order and gather elements, written in TensorFlow's.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -11,6 +12,7 @@
 
 #include "tfe/cpu/resize_axis.hpp"
 #include "tfe/graph/export/spelled_call.hpp"
+#include "tfe/ops/recurrence.hpp"
 
 namespace tfe::detail::exporting {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numbers>
+#include <string_view>
 #include <type_traits>
 
 #include "tfe/graph/export/spelled_call.hpp"

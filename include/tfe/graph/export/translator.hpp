@@ -40,6 +40,11 @@ inline tracing::TensorList tensors_of(std::span<const Item> items) {
   return tensors;
 }
 
+inline std::string at_line(Location location) {
+  return location.line() > 0 ? fmt::format(", at {}:{}", location.file_name(), location.line())
+                             : "";
+}
+
 class Translator;
 
 /// Defined in control_flow.hpp, which makes translators of its own.
@@ -179,8 +184,7 @@ class Translator {
     const auto operands = std::ranges::find_if_not(inputs, is_resource);
     const tracing::TensorList resources = tensors_of({inputs.begin(), operands});
     if (const std::optional<std::string> reason = refusal(op, resources)) {
-      builder_.refuse(fmt::format("{}, at {}:{}", *reason, call.site.location.file_name(),
-                                  call.site.location.line()));
+      builder_.refuse(*reason + at_line(call.site.location));
       return computed({}, types);
     }
     SpelledCall spelled = {op.name, values_of({operands, inputs.end()})};
