@@ -19,3 +19,12 @@ graph_tests = executable(
   override_options: quick_to_build + ['unity=on', 'unity_size=7'],
 )
 test('graph', graph_tests, args: catch2_args, suite: 'graph', kwargs: test_settings)
+
+# Writes the models for tools/check_exports.py, which needs TensorFlow.
+executable(
+  'export_cases',
+  'export_cases.cpp',
+  dependencies: [test_dep.partial_dependency(includes: true), tfe_graph_dep],
+  override_options: quick_to_build,
+  build_by_default: false,
+)
