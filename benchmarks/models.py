@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from itertools import product
@@ -73,22 +74,23 @@ def run_process(
     command = [
         str(each) for each in (program, mode, model_folder(case), threads, *MODEL_CASES[case])
     ]
+    environment = os.environ | contender.environment
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(cores)[:threads])
-    start = time.perf_counter()
-    with subprocess.Popen(
-        command,
-        env=os.environ | contender.environment,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        os.sched_setaffinity(0, cores)
-        assert process.stdout is not None
-        first = process.stdout.readline()
-        seconds = time.perf_counter() - start
-        lines = [first, *process.stdout]
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
+    # TensorFlow logs some lines at any level, so the log is shown only after a failure.
+    with tempfile.TemporaryFile("w+") as log:
+        os.sched_setaffinity(0, sorted(cores)[:threads])
+        start = time.perf_counter()
+        with subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process:
+            os.sched_setaffinity(0, cores)
+            assert process.stdout is not None
+            first = process.stdout.readline()
+            seconds = time.perf_counter() - start
+            lines = [first, *process.stdout]
+        if process.returncode != 0:
+            log.seek(0)
+            sys.exit(f"{log.read()}error: {contender.label} failed on {case}")
     return seconds, [line.split("\t") for line in lines]
 
 
