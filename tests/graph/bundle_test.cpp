@@ -78,7 +78,7 @@ TEST_CASE("a sharded checkpoint's partitioned variables are joined") {
   CHECK(held<double>(read(files, "pi")) == Doubles{3.25});
   CHECK_THAT(read(files, "empty"), HasShape({0, 2}));
   CHECK(*tfe::to_strings(read(files, "names")) == Strings{"first", "", std::string(200, 'x')});
-  CHECK_THAT(read(files, "quantised"), FailsWith(Code::Unimplemented, "dtype qint8"));
+  CHECK_THAT(read(files, "quantised"), FailsWith(Code::Unimplemented, "dtype qint32"));
   CHECK_THAT(read(files, "other"), FailsWith(Code::NotFound, "no tensor \"other\""));
 }
 

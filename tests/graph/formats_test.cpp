@@ -78,7 +78,7 @@ TEST_CASE("a GraphDef's constants of every dtype repeat their last value") {
         Strings{"", "\0\xff\"'\n"s, "\0\xff\"'\n"s});
   CHECK(held<float>(value_of(named(graph.nodes, "content"))) ==
         Floats{0.1F, -infinity, 1e-45F, 3.4028235e38F});
-  CHECK(named(graph.nodes, "quantised").unsupported == "dtype qint8");
+  CHECK(named(graph.nodes, "quantised").unsupported == "dtype qint32");
 }
 
 TEST_CASE("a GraphDef's edges, attributes and functions are read") {

@@ -55,7 +55,7 @@ struct Node {
   std::string device{};
   /// Set on a traced node, in place of `attrs`.
   std::shared_ptr<const TypedCall> typed{};
-  /// What tfe can't represent of it, such as "dtype qint8". That matters only if it has to run.
+  /// What tfe can't represent of it, such as "dtype qint32". That matters only if it has to run.
   std::string unsupported{};
 };
 

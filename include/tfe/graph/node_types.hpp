@@ -122,7 +122,7 @@ class NodeTypes {
 
   /// For the executor's own ops, and graph ops.
   [[nodiscard]] std::optional<Spelling> spelling_of(const std::string& op) const {
-    constexpr std::array<Spelling, 12> structural = {{
+    constexpr std::array<Spelling, 13> structural = {{
         {" Const HostConst Placeholder PlaceholderV2 ", "", "output:dtype"},
         {" PlaceholderWithDefault ", "input:dtype", "output:dtype"},
         {" NoOp ControlTrigger ", "", ""},
@@ -131,6 +131,8 @@ class NodeTypes {
          "input:T", "output:T"},
         {" IdentityN While StatelessWhile ", "input:T*T", "output:T*T"},
         {" PartitionedCall StatefulPartitionedCall ", "args:Tin*Tin", "output:Tout*Tout"},
+        {" BatchFunction ", "in_tensors:Tin*Tin captured_tensors:Tcaptured*Tcaptured",
+         "out_tensors:Tout*Tout"},
         {" If StatelessIf ", "cond:Tcond input:Tin*Tin", "output:Tout*Tout"},
         {" Case StatelessCase ", "branch_index:int32 input:Tin*Tin", "output:Tout*Tout"},
         {" Switch RefSwitch ", "data:T pred:bool", "output_false:T output_true:T"},

@@ -55,7 +55,7 @@ struct ProgramSurvey {
   };
   /// By op, with those that graph ops use. Calls, control flow and constants need no table.
   ByName<Use> ops{};
-  /// Such as "op Foo" or "dtype qint8 in op Const".
+  /// Such as "op Foo" or "dtype qint32 in op Const".
   std::set<std::string> unsupported{};
 };
 

@@ -44,7 +44,7 @@ def graph() -> None:
         v1.constant([False, True], shape=[3], name="bool")
         v1.constant([b"", b"\x00\xff\"'\n"], shape=[3], name="string")
         tf.constant(np.array([[0.1, -np.inf], [1e-45, 3.4028235e38]], np.float32), name="content")
-        tf.constant([(1,)], tf.qint8, name="quantised")
+        tf.constant([(1,)], tf.qint32, name="quantised")
         x = v1.placeholder(tf.float32, [None, 4], name="x")
         halves = tf.split(x, 2, name="split")
         with tf.control_dependencies([x]):
@@ -104,7 +104,7 @@ def checkpoints(scratch: Path) -> None:
             ("grid", "200 3 0,130:-", grid[:130]),
             ("names", "3 0,1", ["first"]),
             ("empty", "", np.zeros([0, 2], np.float32)),
-            ("quantised", "", tf.constant([(1,)], tf.qint8)),
+            ("quantised", "", tf.constant([(1,)], tf.qint32)),
         ],
         [
             ("grid", "200 3 130,70:0,1", grid[130:, :1]),

@@ -107,7 +107,7 @@ struct DataType {
   DType dtype = DType::Invalid;
 };
 
-/// By number.
+/// By number. Quantised bytes are plain ones here, since their range is in other tensors.
 inline constexpr std::array<DataType, 31> data_types = {{
     {"INVALID"},
     {"FLOAT", DType::Float32},
@@ -120,8 +120,8 @@ inline constexpr std::array<DataType, 31> data_types = {{
     {"COMPLEX64", DType::Complex64},
     {"INT64", DType::Int64},
     {"BOOL", DType::Bool},
-    {"QINT8"},
-    {"QUINT8"},
+    {"QINT8", DType::Int8},
+    {"QUINT8", DType::UInt8},
     {"QINT32"},
     {"BFLOAT16", DType::BFloat16},
     {"QINT16"},

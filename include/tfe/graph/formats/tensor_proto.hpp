@@ -19,7 +19,7 @@
 
 namespace tfe::detail::formats {
 
-/// Such as "dtype qint8".
+/// Such as "dtype qint32".
 inline std::string describe_dtype(std::int64_t number) {
   std::string name(schema::data_type_numbered(number).name);
   if (name.empty()) return fmt::format("dtype number {}", number);

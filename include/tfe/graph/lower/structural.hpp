@@ -48,6 +48,7 @@ inline std::optional<Structure> structure_of(std::string_view op) {
       {"LoopCond", Forward},
       {"PartitionedCall", Call},
       {"StatefulPartitionedCall", Call},
+      {"BatchFunction", Call},
       {"If", If},
       {"StatelessIf", If},
       {"Case", Case},
