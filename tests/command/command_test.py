@@ -50,6 +50,7 @@ class CommandTest(unittest.TestCase):
         self.assertIn("Exit codes", self.tfe(0, "--help"))
         self.assertIn("--signature", self.tfe(0, "run", "--help"))
         self.assertIn("inspect", self.tfe(2))
+        self.assertIn("expected inspect, run", self.tfe(2, MLP))
         self.assertIn("NAME=FILE.npy", self.tfe(2, "run", MLP, "--input", "features"))
         self.assertIn("identifier", self.tfe(2, "ops", MLP, "--name", "a b"))
 
@@ -85,6 +86,13 @@ class CommandTest(unittest.TestCase):
         self.assertIn("[-1,20]", self.tfe(5, "run", MLP, "-i", "features=x.npy"))
         self.assertIn("output_0", self.tfe(5, "run", MLP, "-i", FEATURES, "-o", "y=y.npy"))
         self.assertIn("serving_default", self.tfe(5, "run", MLP, "-s", "other"))
+
+    def test_hints(self) -> None:
+        self.assertIn("takes x:0 float32 [-1]", self.tfe(5, "run", "graph.pbtxt", "-o", "neg"))
+        self.assertIn("hint: with --output", self.tfe(4, "run", "graph.pbtxt", "-i", "x=x.npy"))
+        (self.folder / "photo.pbtxt").write_text(GRAPH.replace("Riddle", "DecodeJpeg"))
+        for action in ("inspect", "run"):
+            self.assertIn("feed pixels", self.tfe(4, action, "photo.pbtxt", "-o", "riddle"))
 
     def test_other_kinds_of_file_are_recognised(self) -> None:
         (self.folder / "model.pb").write_text("version https://git-lfs.github.com/spec/v1\n")

@@ -110,7 +110,7 @@ inline Exit bench(const Options& options) {
 
   const auto first = time_calls(runner, *inputs, 0);
   const auto times = first ? time_calls(runner, *inputs, options.seconds) : first;
-  if (!times) return Runner::explain(times.error());
+  if (!times) return runner.explain(times.error());
   fmt::print("threads: {}\nload: {:.4g} ms\nfirst call: {:.4g} ms\n",
              tfe::default_context().threads(), loading.count(), first->front());
   const auto at = [&](std::size_t percent) { return (*times)[times->size() * percent / 100]; };
@@ -122,7 +122,7 @@ inline Exit bench(const Options& options) {
   tfe::monitoring::Profiler profiler;
   const auto profiled = time_calls(runner, *inputs, options.seconds / 4);
   profiler.stop();
-  if (!profiled) return Runner::explain(profiled.error());
+  if (!profiled) return runner.explain(profiled.error());
   print_profile(profiler.rows(), profiled->size());
   const tfe::Status saved =
       options.trace.empty() ? tfe::Status() : profiler.save_trace(options.trace);

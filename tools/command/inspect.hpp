@@ -83,6 +83,8 @@ inline void print_op_counts(const detail::ProgramSurvey& survey) {
 inline bool print_unsupported(const detail::ProgramSurvey& survey, std::string_view heading) {
   for (const std::string& each : survey.unsupported)
     fmt::print("{}: {}\n", heading, printable(each));
+  const std::string all = fmt::format("{}", fmt::join(survey.unsupported, ", "));
+  for (const std::string_view advice : advice_on(all)) fmt::print("  hint: {}\n", advice);
   return !survey.unsupported.empty();
 }
 
@@ -120,6 +122,9 @@ inline Exit inspect(const Options& options) {
   const auto entries = outline->entries(options);
   if (!entries) return complain(entries.error(), Exit::BadInput);
   print_heading(*outline);
+  if (entries->empty()) {
+    fmt::print("\nno signatures, so nothing to run; export it again with `signatures=...`\n");
+  }
 
   Exit verdict = Exit::Done;
   const auto environment = tfe::unwrap(outline->environment());

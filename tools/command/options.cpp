@@ -112,6 +112,11 @@ std::pair<std::optional<Options>, Exit> parse_options(int argc, const char* cons
       ->check(check_identifier)
       ->capture_default_str();
 
+  const auto is_first_word = [&](const CLI::App* command) { return command->check_name(argv[1]); };
+  if (argc > 1 && argv[1][0] != '-' && app.get_subcommands(is_first_word).empty()) {
+    std::cerr << "tfe: expected inspect, run, bench or ops first, got \"" << argv[1] << "\"\n";
+    return {std::nullopt, Exit::Usage};
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

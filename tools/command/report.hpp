@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tfe/io.hpp>
 
+#include "advice.hpp"
 #include "options.hpp"
 
 namespace tfe_command {
@@ -24,10 +25,14 @@ inline Exit complain(const tfe::Error& error, Exit code) {
                            code == Exit::RunFailed;
   fmt::print(stderr, "tfe: {}{}\n", names_an_op ? printable(error.op()) + ": " : "",
              printable(error.message()));
-  return error.code() == tfe::Code::Unimplemented && code != Exit::BadInput &&
-                 error.message().find("op table lacks") != std::string::npos
-             ? Exit::Unsupported
-             : code;
+  if (error.code() != tfe::Code::Unimplemented || code == Exit::BadInput ||
+      error.message().find("op table lacks") == std::string::npos) {
+    return code;
+  }
+  for (const std::string_view advice : advice_on(error.message())) {
+    fmt::print(stderr, "hint: {}\n", advice);
+  }
+  return Exit::Unsupported;
 }
 
 inline tfe::Status write_text(const std::string& path, std::string_view text) {

@@ -31,7 +31,7 @@ inline Exit run(const Options& options) {
   const auto inputs = read_inputs(options);
   if (!inputs) return complain(inputs.error(), Exit::BadInput);
   const auto outputs = runner(*inputs);
-  if (!outputs) return Runner::explain(outputs.error());
+  if (!outputs) return runner.explain(outputs.error());
 
   std::vector<NamedFile> wanted = options.outputs;
   if (wanted.empty()) {

@@ -49,11 +49,24 @@ class Runner {
   }
 
   /// Says why a call failed. A fault that no node reports is in how the model was called.
-  static Exit explain(const tfe::Error& error) {
+  [[nodiscard]] Exit explain(const tfe::Error& error) const {
     const bool is_misuse =
         (error.code() == tfe::Code::InvalidArgument || error.code() == tfe::Code::NotFound) &&
         error.message().find(", in node ") == std::string::npos;
-    return complain(error, is_misuse ? Exit::BadInput : Exit::RunFailed);
+    const Exit code = complain(error, is_misuse ? Exit::BadInput : Exit::RunFailed);
+    if (session_ && error.message().find("must be fed") != std::string::npos) {
+      std::string inputs;
+      for (const tfe::SignatureTensor& each : entry_.inputs) {
+        if (each.dtype == tfe::DType::Invalid) continue;
+        inputs += fmt::format("{}{} {} {}", inputs.empty() ? "" : ", ", printable(each.name),
+                              each.dtype, each.shape);
+      }
+      fmt::print(stderr, "hint: give it as --input NAME=FILE.npy; the graph takes {}\n", inputs);
+    }
+    if (code == Exit::Unsupported && guesses_outputs_) {
+      fmt::print(stderr, "hint: with --output, only what that tensor needs has to be supported\n");
+    }
+    return code;
   }
 
  private:
@@ -89,6 +102,7 @@ class Runner {
     session_ = *session;
     entry_ = entry_of_graph(detail::graph_of(*graph), options);
     for (const auto& output : entry_.outputs) fetches_.push_back(output.name);
+    guesses_outputs_ = options.outputs.empty() && fetches_.size() > 1;
     if (options.targets.empty()) return Exit::Done;
     const auto ran = session->run({}, {}, options.targets, run_options_);
     return ran ? Exit::Done : explain(ran.error());
@@ -102,6 +116,7 @@ class Runner {
   std::optional<tfe::ModelSignature> signature_;
   std::optional<tfe::Session> session_;
   std::vector<std::string> fetches_;
+  bool guesses_outputs_ = false;
   tfe::RunOptions run_options_;
 };
 
