@@ -209,6 +209,7 @@ def record_special_functions() -> None:
         close(op, [[0.01], [1], [7.5], [300]], [-1, 0, 1e-3, 2, 9, 290, 320, np.nan])
     a, b, x = np.meshgrid([0.1, 2, 80], [0.5, 30], [0, 1e-4, 0.3, 0.75, 1, 2])
     close("Betainc", a, b, x)
+    close("Polygamma", [[0], [1], [4], [1.5]], [0.1, 1, 2.5, 40])
     close("Ndtri", [-1, 0, 1e-300, 1e-9, 0.2, 0.5, 0.5001, 0.999, 1, np.nan])
     for op in ("BesselI0", "BesselI1", "BesselI0e", "BesselI1e"):
         close(op, [-30, -2, 0, 1e-3, 8, 24.9, 25.1, 600, np.nan])

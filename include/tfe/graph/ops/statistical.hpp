@@ -3,12 +3,14 @@
 // The functions behind probability distributions. No gradient flows through them.
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 
 #include "tfe/graph/ops/composer.hpp"
 #include "tfe/graph/ops/special_functions.hpp"
+#include "tfe/math/special.hpp"
 
 namespace tfe {
 namespace detail::specials {
@@ -91,6 +93,18 @@ struct Ndtri : detail::specials::Function<Ndtri> {
   static double apply(const Arguments& v) { return detail::specials::normal_quantile(v[0]); }
 };
 
+struct Polygamma : detail::specials::Function<Polygamma> {
+  static constexpr std::string_view name = "Polygamma";
+  static constexpr std::string_view arguments = "a:T x:T";
+  static constexpr std::string_view results = "z:T";
+  static double apply(const Arguments& v) {
+    // Past order 170, the factorial in it overflows.
+    if (!(v[0] >= 0 && v[0] <= 170) || v[0] != std::floor(v[0]))
+      return detail::specials::not_a_number;
+    return detail::fn::polygamma_of(static_cast<int>(v[0]), v[1]);
+  }
+};
+
 struct BesselI0 : detail::specials::Function<BesselI0> {
   static constexpr std::string_view name = "BesselI0";
   static constexpr std::string_view arguments = "x:T";
@@ -122,7 +136,7 @@ struct BesselI1e : detail::specials::Function<BesselI1e> {
 }  // namespace ops
 
 namespace detail {
-using StatisticalOps = TypeList<ops::Igamma, ops::Igammac, ops::Betainc, ops::Ndtri, ops::BesselI0,
-                                ops::BesselI1, ops::BesselI0e, ops::BesselI1e>;
+using StatisticalOps = TypeList<ops::Igamma, ops::Igammac, ops::Betainc, ops::Ndtri, ops::Polygamma,
+                                ops::BesselI0, ops::BesselI1, ops::BesselI0e, ops::BesselI1e>;
 }  // namespace detail
 }  // namespace tfe
