@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "tfe/runtime/invoke.hpp"
+#include "tfe/runtime/trace_hook.hpp"
 
 namespace tfe {
 namespace ops {
@@ -58,6 +59,22 @@ struct FillOps : TypeList<ops::Fill, ops::Range> {
 template <MemberOf<FillOps> Def>
 struct OpFamily<Def> : std::type_identity<FillOps> {};
 
+/// (like, value): `Fill` for a trace that learns the sizes only as it runs.
+struct FillLike {
+  static constexpr std::string_view name = "FillLike";
+  static constexpr bool composite = true;
+  static constexpr bool differentiable = false;
+  using Attrs = NoAttrs;
+  using Inputs = Args<arg::Same, arg::Same>;
+  using Outputs = Args<arg::Same>;
+
+  template <class Tensor>
+  static Result<Tensor> compose(const Attrs& /*attrs*/, const Tensor& like, const Tensor& value) {
+    const ops::Fill::Attrs sizes = {TFE_TRY(full_shape(like))};
+    return detail::invoke<ops::Fill>(sizes, {}, value);
+  }
+};
+
 /// Runs an op that has no tensor operand to say where.
 template <class Def, class T, class On, class... Numbers>
 Result<TensorHandle<T, FamilyOf<On>>> invoke_on(const On& device, const typename Def::Attrs& attrs,
@@ -93,6 +110,8 @@ template <TensorLike X, Scalar Number>
 Result<detail::HandleOf<X>> full_like(const X& x, Number value,
                                       Location caller = Location::current()) {
   const auto like = TFE_TRY(detail::handle_of(x, ops::Fill::name, caller));
+  if (!like.shape().is_known() && detail::current_trace != nullptr) [[unlikely]]
+    return detail::invoke<detail::FillLike>({}, {caller}, like, value);
   return tfe::full<detail::ElementOf<X>>(TFE_TRY(detail::full_shape(like)), value,
                                          tfe::device_of(like), caller);
 }

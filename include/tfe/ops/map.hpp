@@ -28,7 +28,8 @@ struct Mapped : Elementwise {
 
 /// Applies `function` to up to eight operands, element by element with broadcasting, in one pass.
 /// It follows the rules of `Elementwise::apply`, and may run on several threads at once. A tape
-/// takes its derivatives at once, so captures may change or end after the call.
+/// takes its derivatives at once, so captures may change or end after the call. A traced function
+/// keeps a copy of `function` to run in each call, so whatever that refers to must outlive it.
 template <class Function, TFE_DETAIL_OPERAND_TYPES>
 auto map(Function function, TFE_DETAIL_OPERANDS) {
   constexpr std::size_t count = detail::count_present<A, B, C, D, E, F, G, H>;
