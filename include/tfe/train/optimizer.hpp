@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <string_view>
 #include <tuple>
@@ -48,9 +49,11 @@ class Optimizer : Linkable {
 
   /// Takes one step, in place, with one gradient per variable. A failed `Result`, bad options, a
   /// misshapen gradient or a stop request leaves every variable as it was. In a traced function,
-  /// each call takes a step, with the learning rate of that moment.
+  /// each call takes a step, with the learning rate of that moment; it follows the optimiser if
+  /// that moves, and fails once it is gone. Threads that call this at once take turns.
   Status apply(const Result<Gradients>& gradients, Location caller = Location::current()) {
     if (!gradients) return Failure(gradients.error());
+    const std::lock_guard lock(turn_.mutex);
     // A failure on an async executor drops the queued ops that would have filled new slots.
     while (!slots_.empty() && !slots_.back().shape().has_rank()) slots_.pop_back();
     TFE_TRY(attributed(check(*gradients), Rule::name, caller));
@@ -90,6 +93,16 @@ class Optimizer : Linkable {
   }
 
  private:
+  /// A mutex that stays behind in a move.
+  struct Turn {
+    Turn() = default;
+    Turn(Turn&& /*other*/) noexcept {}
+    Turn& operator=(Turn&& /*other*/) noexcept { return *this; }
+    ~Turn() = default;
+
+    std::mutex mutex;
+  };
+
   Status postpone(const Gradients& gradients, Location caller) {
     std::vector<AnyTensor> inputs;
     inputs.reserve(2 * gradients.size());
@@ -146,6 +159,7 @@ class Optimizer : Linkable {
   std::vector<Variable<T, Device>> slots_;
   Options options_;
   std::int64_t steps_ = 0;
+  Turn turn_;
 };
 
 }  // namespace tfe::detail
