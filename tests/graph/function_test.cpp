@@ -11,6 +11,7 @@
 #include <tfe/custom_op.hpp>
 #include <tfe/devices.hpp>
 #include <tfe/function.hpp>
+#include <tfe/ops/band_part.hpp>
 #include <tfe/ops/bias.hpp>
 #include <tfe/ops/borders.hpp>
 #include <tfe/ops/depthwise.hpp>
@@ -19,6 +20,7 @@
 #include <tfe/transforms.hpp>
 #include <thread>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -174,11 +176,89 @@ TEST_CASE("a fixed signature is traced once for every shape that it allows") {
   CHECK_THAT(f(counting({2, 3})),
              FailsWith(Code::InvalidArgument, "(x) must be float32 [-1,2], got float32 [2,3]"));
 
-  const auto sized = tfe::function([](const auto& x) { return tfe::zeros_like(x); });
-  CHECK_THAT(sized.trace(tfe::TensorSpecOf<double>({-1})),
+  const auto sized = tfe::function([](const auto& x) { return tfe::tril(x, 1); });
+  CHECK_THAT(sized.trace(tfe::TensorSpecOf<double>({-1, 2})),
              FailsWith(Code::InvalidArgument, "trace with known sizes"));
   CHECK_THAT(sized.trace(tfe::TensorSpec{DType::Int32, {1}}),
              FailsWith(Code::InvalidArgument, "TensorSpecOf"));
+}
+
+TEST_CASE("tensors like another are made for sizes that a trace doesn't know") {
+  const auto f = tfe::function([](const Tensor& x) {
+    return std::tuple(tfe::zeros_like(x), tfe::ones_like(tfe::greater(x, 0)),
+                      tfe::full_like(x, 7) * x);
+  });
+  const auto concrete = tfe::unwrap(f.trace(tfe::TensorSpec{DType::Float32, {-1, 2}}));
+  CHECK(concrete.outputs().at(0).shape == tfe::Shape{-1, 2});
+  CHECK(first_output(concrete({counting({1, 2})})) == Floats{0, 0});
+  const Tensor x = counting({2, 2});
+  tfe::GradientTape tape;
+  tape.watch(x);
+  const auto outputs = tfe::unwrap(concrete({x}));
+  CHECK(outputs.at(1).shape() == tfe::Shape{2, 2});
+  CHECK(elements(tape.gradient(tfe::as<float>(outputs.at(2)), x)) == Floats{7, 7, 7, 7});
+}
+
+TEST_CASE("a callable that needs the sizes that its signature leaves open is traced per shape") {
+  const auto slope = [](const Tensor& x, const Tensor& y) -> Outcome {
+    tfe::GradientTape tape;
+    tape.watch(y);
+    return tape.gradient(tfe::sum(x * y), y);
+  };
+  const tfe::TensorSpec any_length = {DType::Float32, {-1}};
+  const auto f = tfe::function(slope, {.signature = {any_length, any_length}});
+  for (int round = 0; round < 2; ++round) {
+    CHECK(elements(f(floats({1, 2}), floats({5, 5}))) == Floats{1, 2});
+    CHECK(elements(f(floats({1, 2}), floats({5}))) == Floats{3});
+  }
+  CHECK(f.trace_count() == 2);
+  CHECK_THAT(f(number(1), floats({5})), FailsWith(Code::InvalidArgument, "must be float32 [-1]"));
+  CHECK_THAT(f.trace(floats({1}), floats({5})), FailsWith(Code::InvalidArgument, "known sizes"));
+}
+
+TEST_CASE("each tensor of a map keeps its key, whatever the map's order") {
+  const auto f = tfe::function([](const auto& named) { return named.at(1) - named.at(2); });
+  CHECK(only(f(std::map<int, Tensor, std::greater<>>{{1, number(5)}, {2, number(3)}})) == 2);
+  CHECK(only(f(std::unordered_map<int, Tensor>{{1, number(5)}, {2, number(3)}})) == 2);
+  CHECK(only(f(std::unordered_map<int, Tensor>{{2, number(3)}, {1, number(5)}})) == 2);
+
+  const auto last = tfe::function([](const auto& entries) { return entries.back().second; });
+  CHECK(only(last(std::multimap<int, Tensor>{{1, number(5)}, {1, number(3)}})) == 3);
+}
+
+struct Layer {
+  tfe::Variable<float> weight;
+  double gain = 1;
+};
+
+struct Batch {
+  Tensor x;
+  std::vector<Tensor> extras;
+  std::string mode;
+};
+
+struct Totals {
+  Outcome sum;
+  Tensor count;
+};
+
+TEST_CASE("plain structs are arguments, results and the state of loops") {
+  const auto f = tfe::function([](const Layer& layer, const Batch& batch) {
+    return tfe::while_loop([](const Totals& so_far) { return tfe::less(so_far.count, 3); },
+                           [&](const Totals& so_far) -> tfe::Result<Totals> {
+                             const Tensor count = TFE_TRY(so_far.count + 1);
+                             return Totals{so_far.sum + batch.x * layer.weight * layer.gain, count};
+                           },
+                           Totals{batch.extras.at(0), number(0)});
+  });
+  const Layer layer = {variable_of(number(2)), 10};
+  CHECK(only(tfe::unwrap(f(layer, Batch{number(1), {number(5)}, "a"})).sum) == 65);
+  CHECK(only(tfe::unwrap(f(layer, Batch{number(2), {number(1)}, "a"})).sum) == 121);
+  CHECK(f.trace_count() == 1);
+  CHECK(only(tfe::unwrap(f(Layer{layer.weight}, Batch{number(2), {number(1)}, "a"})).sum) == 13);
+
+  const auto failing = tfe::function([] { return Totals{tfe::zeros<float>({-2}), number(0)}; });
+  CHECK_THAT(failing(), FailsWith(Code::InvalidArgument, "negative"));
 }
 
 TEST_CASE("arguments and results of a function keep their structure") {
@@ -356,6 +436,34 @@ TEST_CASE("derivatives flow through a call to arguments, constants and variables
   }
   const tfe::ForwardAccumulator accumulator(x, number(1));
   CHECK(only(accumulator.jvp(f(x))) == 420);
+}
+
+TEST_CASE("a captured tensor over lent memory has its derivatives in both modes") {
+  Floats lent = {3};
+  const Tensor c = tfe::unwrap(tfe::wrap(lent.data(), {1}));
+  const auto f = tfe::function([&](const Tensor& x) { return x * c * c + c; });
+  tfe::GradientTape tape;
+  tape.watch(c);
+  const tfe::ForwardAccumulator accumulator(c, floats({1}));
+  const Outcome y = f(floats({2}));
+  CHECK(elements(accumulator.jvp(y)) == Floats{13});
+  CHECK(elements(tape.gradient(y, c)) == Floats{13});
+}
+
+TEST_CASE("threads that share a traced step take turns with its optimiser") {
+  const auto w = variable_of(number(0));
+  tfe::Adam optimizer({w});
+  const auto step = tfe::function([&](const Tensor& g) { return optimizer.apply(std::vector{g}); });
+  std::atomic<int> failures = 0;
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 100; ++i) failures += step(number(1)) ? 0 : 1;
+    });
+  }
+  threads.clear();
+  CHECK(failures == 0);
+  CHECK(optimizer.steps() == 400);
 }
 
 TEST_CASE("a traced training step matches the eager one, whatever its optimiser counts") {

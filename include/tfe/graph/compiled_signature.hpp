@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +11,7 @@
 
 #include "tfe/graph/limited_run.hpp"
 #include "tfe/graph/node_index.hpp"
+#include "tfe/graph/program_call.hpp"
 #include "tfe/graph/saved_model.hpp"
 
 namespace tfe::detail {
@@ -21,6 +23,7 @@ struct CompiledSignature {
   /// One per feed of the program: an input's default or null, and then the paths of assets.
   std::vector<AnyTensor> preset{};
   std::shared_ptr<const Program> program{};
+  std::shared_ptr<const Environment> environment{};
 
   [[nodiscard]] Result<NamedTensors> call(const NamedTensors& given, const RunOptions& options,
                                           Location caller) const {
@@ -40,8 +43,10 @@ struct CompiledSignature {
     if (next != given.end()) return refusal(given, caller);
     while (feeds.size() < preset.size()) feeds.push_back(preset[feeds.size()]);
     std::vector<AnyTensor> fetched;
-    const Status ran =
-        run_limited(*program, {feeds.data(), feeds.size()}, fetched, {caller}, options);
+    const std::span fed(feeds.data(), feeds.size());
+    const Status ran = current_trace != nullptr
+                           ? add_to_trace(fed, fetched, options, caller)
+                           : run_limited(*program, fed, fetched, {caller}, options);
     if (!ran) return failed_run(ran.error(), self, caller);
     Result<NamedTensors> named;
     for (std::size_t i = 0; i < outputs.size(); ++i)
@@ -51,6 +56,20 @@ struct CompiledSignature {
 
  private:
   static constexpr std::string_view self = "SavedModel";
+
+  Status add_to_trace(std::span<const AnyTensor> feeds, std::vector<AnyTensor>& fetched,
+                      const RunOptions& options, Location caller) const {
+    ProgramCall kept = {.environment = environment};
+    kept.run = [whole = program, timeout = options.timeout](auto given, auto& made,
+                                                            const CallSite& site) {
+      return run_limited(*whole, given, made, site, {.timeout = timeout});
+    };
+    kept.outputs.reserve(outputs.size());
+    for (const SignatureTensor& each : outputs)
+      kept.outputs.push_back({each.name, each.dtype, each.shape});
+    fetched = TFE_TRY(GraphTraceHook::current()->add_call(std::move(kept), feeds, caller));
+    return {};
+  }
 
   static bool suits(const SignatureTensor& input, const AnyTensor& tensor) {
     return tensor.dtype() == input.dtype && may_equal(input.shape, tensor.shape());

@@ -178,6 +178,7 @@ class LoadedModel {
     }
     for (const std::string& path : request.paths) compiled->preset.push_back(TFE_TRY(text(path)));
     compiled->name = name;
+    compiled->environment = environment_;
     compiled->inputs = std::move(request.inputs);
     compiled->outputs = std::move(request.outputs);
     return Compiled(compiled);

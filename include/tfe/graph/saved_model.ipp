@@ -9,6 +9,7 @@
 
 #include "tfe/core/suggest.hpp"
 #include "tfe/graph/loaded_model.hpp"
+#include "tfe/graph/program_call.hpp"
 #include "tfe/graph/saved_model.hpp"
 
 namespace tfe {
@@ -18,6 +19,7 @@ inline Result<std::shared_ptr<LoadedModel>> start_model(Result<StoredModel> stor
                                                         DeviceState& device, const OpTable& table,
                                                         const ModelOptions& options,
                                                         Location caller) {
+  const Untraced now;
   auto model =
       std::make_shared<LoadedModel>(TFE_TRY(std::move(stored)), device, table, options.passes);
   TFE_TRY(model->start(options.signature, caller));

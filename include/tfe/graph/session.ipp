@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "tfe/graph/graph_import.hpp"
 #include "tfe/graph/limited_run.hpp"
 #include "tfe/graph/model_files.hpp"
+#include "tfe/graph/program_call.hpp"
 #include "tfe/graph/session.hpp"
 #include "tfe/graph/session_program.hpp"
 
@@ -55,11 +57,17 @@ class SessionState {
       inputs.push_back(*tensor);
     }
     if (!options.timeout) options.timeout = timeout_;
+    const std::span fed(inputs.data(), inputs.size());
+    if (GraphTraceHook* trace = GraphTraceHook::current()) {
+      const auto again = [compiled, open = closed_, timeout = options.timeout](
+                             auto given, auto& made, const CallSite& site) {
+        const StopScope scope(site.stop_token != nullptr ? *site.stop_token : std::stop_token());
+        return run_while_open(*compiled, open, given, made, {.timeout = timeout}, site.location);
+      };
+      return trace->add_call({again, compiled->fetches, environment_}, fed, caller);
+    }
     std::vector<AnyTensor> outputs;
-    const Status status = run_limited(*compiled->program, {inputs.data(), inputs.size()}, outputs,
-                                      {.location = caller, .stop_token = &closed_}, options);
-    if (code_of(status) == Code::Cancelled && closed_.stop_requested()) return closed();
-    TFE_TRY(status);
+    TFE_TRY(run_while_open(*compiled, closed_, fed, outputs, options, caller));
     return outputs;
   }
 
@@ -67,6 +75,15 @@ class SessionState {
 
  private:
   static Failure closed() { return fail(Code::Cancelled, "the session was closed"); }
+
+  static Status run_while_open(const SessionProgram& compiled, const std::stop_token& closing,
+                               std::span<AnyTensor> inputs, std::vector<AnyTensor>& outputs,
+                               const RunOptions& options, Location caller) {
+    Status status = run_limited(*compiled.program, inputs, outputs,
+                                {.location = caller, .stop_token = &closing}, options);
+    if (code_of(status) == Code::Cancelled && closing.stop_requested()) return closed();
+    return status;
+  }
 
   static Status check_feed(const Port& wanted, const AnyTensor& given) {
     if ((wanted.dtype == given.dtype() || wanted.dtype == DType::Invalid) &&

@@ -24,6 +24,8 @@ struct SessionProgram {
   /// One per feed, in the order of their names. The dtype may be `Invalid`, for any.
   std::vector<Port> feeds{};
   std::shared_ptr<const Program> program{};
+  /// Their shapes are unknown, and so may their dtypes be.
+  std::vector<Port> fetches{};
 };
 
 /// Turns a run's names into a checked request, and compiles that.
@@ -50,7 +52,9 @@ class SessionCompiler {
     }
     for (const std::string& name : fetches) {
       const Edge& edge = request.fetches.emplace_back(edge_named(name));
-      TFE_TRY(declared_output(*TFE_TRY(node_named(edge.node)), edge.index, types_));
+      const DType dtype =
+          TFE_TRY(declared_output(*TFE_TRY(node_named(edge.node)), edge.index, types_));
+      compiled.fetches.push_back({name, dtype, Shape::unknown_rank()});
     }
     for (const std::string_view name : targets) {
       const Edge edge = edge_named(name.substr(name.starts_with('^') ? 1 : 0));

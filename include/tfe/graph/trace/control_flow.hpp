@@ -29,14 +29,18 @@ Result<T> blamed_on(std::string_view function, Location caller, Result<T> result
 /// Whether a simplified structure holds nothing but tensors.
 template <class Plain>
 constexpr bool is_all_tensors() {
-  if constexpr (Sequence<Plain>) {
+  if constexpr (Dictionary<Plain>) {
+    return is_all_tensors<typename Plain::mapped_type>();
+  } else if constexpr (Record<Plain>) {
+    return is_all_tensors<decltype(tie_members(std::declval<Plain&>()))>();
+  } else if constexpr (Sequence<Plain>) {
     return is_all_tensors<std::remove_cvref_t<ItemOf<Plain>>>();
   } else if constexpr (TupleLike<Plain>) {
     return []<std::size_t... I>(std::index_sequence<I...>) {
-      return (is_all_tensors<std::tuple_element_t<I, Plain>>() && ...);
+      return (is_all_tensors<std::remove_cvref_t<std::tuple_element_t<I, Plain>>>() && ...);
     }(std::make_index_sequence<std::tuple_size_v<Plain>>{});
   } else {
-    return AnyTensorLike<Plain>;
+    return AnyTensorLike<Plain> && !is_variable<Plain>;
   }
 }
 
@@ -76,9 +80,9 @@ auto cond(const Predicate& predicate, const IfTrue& if_true, const IfFalse& if_f
 }
 
 /// Replaces the state by `body(state)` for as long as `condition(state)`, a bool tensor of one
-/// element, is true, and returns the last. The state starts as `initial`: a tensor, a range, or a
-/// tuple, whose items are then separate arguments. Its shapes may change as it goes, and its dtypes
-/// may not. A stop request ends the loop.
+/// element, is true, and returns the last. The state starts as `initial`: a tensor, a range, a
+/// struct, or a tuple, whose items are then separate arguments. Its shapes may change as it goes,
+/// and its dtypes may not. A stop request ends the loop.
 template <class Condition, class Body, class State>
 auto while_loop(const Condition& condition, const Body& body, const State& initial,
                 Location caller = Location::current()) -> Result<detail::tracing::Values<State>> {

@@ -23,7 +23,7 @@ struct FunctionOptions {
   /// For messages and exported models.
   std::string name = "function";
   /// Unless it is empty, what the tensors among the arguments must be like, in order. One trace
-  /// then serves all the shapes that it allows.
+  /// then serves all the shapes that it allows, unless the callable needs their sizes.
   std::vector<TensorSpec> signature{};
   /// The most traces that are kept. The one that was used longest ago goes first.
   std::size_t max_traces = 32;

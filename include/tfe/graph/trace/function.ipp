@@ -30,7 +30,7 @@ TFE_DETAIL_LINKED Result<std::shared_ptr<const Specialization>> use_trace(TraceC
                                                                           Flattened& arguments,
                                                                           const Recipe& recipe,
                                                                           TensorList* outputs) {
-  Result<TraceCache::Found> found = cache.find_or_make(arguments, recipe);
+  Result<TraceCache::Found> found = cache.find_or_make(arguments, recipe, outputs != nullptr);
   if (!found) return blame(cache, found.error());
   if (outputs == nullptr) return found;
   const Status status =

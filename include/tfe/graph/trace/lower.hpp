@@ -108,6 +108,7 @@ class Lowering {
     for (const std::size_t input : step.inputs) node.inputs.push_back(edge_of(input));
     TypedCall call = *step.call;
     if (is_flow) call.op = &evaluated_flow_op;
+    if (WholeProgram::is(*call.op)) call.op = &evaluated_program_op;
     node.typed = std::make_shared<const TypedCall>(std::move(call));
     return node;
   }

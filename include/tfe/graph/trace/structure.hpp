@@ -1,7 +1,7 @@
 #pragma once
 
 // What traced callables take and return: tensors, variables, numbers and text, in any nesting of
-// ranges, tuples and `Result`s.
+// ranges, tuples, plain structs and `Result`s.
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include <cstring>
 #include <functional>
 #include <map>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -20,6 +21,7 @@
 #include <vector>
 
 #include "tfe/autodiff/tape.hpp"
+#include "tfe/graph/trace/members.hpp"
 
 namespace tfe::detail::tracing {
 
@@ -44,6 +46,25 @@ template <class X>
 concept TupleLike = requires { std::tuple_size<X>::value; };
 template <class X>
 concept Sequence = !Text<X> && requires { typename ItemOf<X>; };
+template <class X>
+concept Dictionary = requires(const X& x, const typename X::key_type& key) {
+  typename X::mapped_type;
+  x.at(key);
+};
+template <class X>
+concept Record = std::is_class_v<X> && std::is_aggregate_v<X> && !Number<X> && !Text<X> &&
+                 !Sequence<X> && !TupleLike<X>;
+
+/// The order of a map's tensors, whatever its own order is.
+template <class Map>
+auto entries_by_key(Map& map) {
+  std::vector<decltype(&*map.begin())> entries;
+  entries.reserve(map.size());
+  for (auto& entry : map) entries.push_back(&entry);
+  std::sort(entries.begin(), entries.end(),
+            [](const auto* a, const auto* b) { return a->first < b->first; });
+  return entries;
+}
 
 inline void append_bytes(Key& key, const void* bytes, std::size_t count) {
   for (std::size_t done = 0; done < count; done += sizeof(std::uint64_t)) {
@@ -71,7 +92,15 @@ Status flatten(const X& x, Flattened& flat) {
     const std::string_view text = x;
     flat.key.push_back(text.size());
     append_bytes(flat.key, text.data(), text.size());
+  } else if constexpr (Dictionary<X>) {
+    flat.key.push_back(x.size());
+    for (const auto* entry : entries_by_key(x)) TFE_TRY(flatten(*entry, flat));
+  } else if constexpr (Record<X>) {
+    static_assert(std::is_copy_assignable_v<X>,
+                  "A struct that a traced callable takes or returns has no references or consts.");
+    return flatten(tie_members(x), flat);
   } else if constexpr (Sequence<X>) {
+    if constexpr (std::is_same_v<X, Shape>) flat.key.push_back(x.has_rank());
     const std::size_t length = flat.key.size();
     flat.key.push_back(0);
     for (const auto& item : x) {
@@ -81,7 +110,7 @@ Status flatten(const X& x, Flattened& flat) {
   } else {
     static_assert(TupleLike<X>,
                   "A traced callable takes and returns tensors, variables, numbers and text, and "
-                  "ranges and tuples of them.");
+                  "ranges, tuples and plain structs of them.");
     Status status;
     std::apply(
         [&](const auto&... each) { static_cast<void>(((status = flatten(each, flat)) && ...)); },
@@ -92,7 +121,7 @@ Status flatten(const X& x, Flattened& flat) {
 }
 
 /// Copies a structure without its `Result`s. Text becomes a string, and any range but a map, an
-/// array or a shape becomes a vector. It keeps the first failure.
+/// array or a shape becomes a vector. A struct is copied as it is. It keeps the first failure.
 template <bool ReadsVariables>
 struct Simplifier {
   Location caller;
@@ -112,7 +141,7 @@ struct Simplifier {
       return std::string(std::string_view(x));
     } else if constexpr (TupleLike<X>) {
       return std::apply([this, &x](const auto&... each) { return this->join(x, each...); }, x);
-    } else if constexpr (requires { typename X::mapped_type; }) {
+    } else if constexpr (Dictionary<X>) {
       std::map<typename X::key_type, decltype((*this)(x.begin()->second))> map;
       for (const auto& [name, item] : x) map.emplace(name, (*this)(item));
       return map;
@@ -190,10 +219,18 @@ Outcome<Plain> outcome_of([[maybe_unused]] Plain plain) {
 /// Replaces the tensors of a simplified structure by those from `next` on, which are left null.
 template <class Plain>
 void refill([[maybe_unused]] Plain& plain, [[maybe_unused]] AnyTensor*& next) {
-  if constexpr (std::is_same_v<Plain, AnyTensor>) {
+  static_assert(!std::ranges::view<std::remove_const_t<Plain>> && !std::is_pointer_v<Plain>,
+                "A struct that a traced callable takes or returns owns its text and ranges.");
+  if constexpr (is_result<Plain>) {
+    refill(*plain, next);
+  } else if constexpr (std::is_same_v<Plain, AnyTensor>) {
     plain = std::move(*next++);
   } else if constexpr (TensorLike<Plain> && !is_variable<Plain>) {
     plain = Plain(Unchecked{}, std::move(*next++));
+  } else if constexpr (Dictionary<Plain>) {
+    for (auto* entry : entries_by_key(plain)) refill(entry->second, next);
+  } else if constexpr (Record<Plain>) {
+    std::apply([&](auto&... each) { (refill(each, next), ...); }, tie_members(plain));
   } else if constexpr (Sequence<Plain>) {
     for (auto&& item : plain) refill(item, next);
   } else if constexpr (TupleLike<Plain>) {

@@ -76,19 +76,24 @@ class TraceCache {
                            options_.signature);
   }
 
-  Result<Found> find_or_make(Flattened& arguments, const Recipe& recipe) {
+  /// A trace that is only `to_run` on these arguments may be for their own shapes, if the callable
+  /// needs sizes that the signature leaves open.
+  Result<Found> find_or_make(Flattened& arguments, const Recipe& recipe, bool to_run) {
     TFE_TRY(check_signature(arguments));
     for (const AnyTensor& tensor : arguments.tensors) TFE_TRY(describe(tensor, arguments.key));
     if (Found found = find(arguments.key)) [[likely]]
       return found;
-    const ActiveFunction active(*this);
-    TFE_TRY(active.check_no_recursion());
-    const std::lock_guard one_at_a_time(tracing_);
-    if (Found found = find(arguments.key)) return found;
-    Found made = TFE_TRY(make(arguments, recipe));
-    traces_made_.fetch_add(1);
-    insert(arguments.key, made);
-    return made;
+    const auto is_open = [](const TensorSpec& spec) { return !spec.shape.is_known(); };
+    if (!to_run || std::ranges::none_of(options_.signature, is_open)) {
+      return make_once(arguments.key, arguments, recipe, options_.signature.empty());
+    }
+    Key exact = arguments.key;
+    for (const AnyTensor& tensor : arguments.tensors)
+      describe(TFE_TRY(shape_to_trace(tensor)), exact);
+    if (Found found = find(exact)) return found;
+    Result<Found> general = make_once(arguments.key, arguments, recipe, false);
+    if (code_of(general) != Code::InvalidArgument) return general;
+    return make_once(exact, arguments, recipe, true);
   }
 
  private:
@@ -138,16 +143,28 @@ class TraceCache {
     return found->trace->is_current() ? found : nullptr;
   }
 
-  Result<Found> make(const Flattened& arguments, const Recipe& recipe) const {
+  Result<Found> make_once(const Key& key, const Flattened& arguments, const Recipe& recipe,
+                          bool own_shapes) {
+    const ActiveFunction active(*this);
+    TFE_TRY(active.check_no_recursion());
+    const std::lock_guard one_at_a_time(tracing_);
+    if (Found found = find(key)) return found;
+    Found made = TFE_TRY(make(arguments, recipe, own_shapes));
+    traces_made_.fetch_add(1);
+    insert(key, made);
+    return made;
+  }
+
+  Result<Found> make(const Flattened& arguments, const Recipe& recipe, bool own_shapes) const {
     ValueTypes parameters = types_of({arguments.tensors.data(), arguments.tensors.size()});
     std::vector<std::string> names(parameters.size());
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       if (const SpecHolder* spec = SpecHolder::of(arguments.tensors[i])) names[i] = spec->name;
-      if (options_.signature.empty()) {
+      if (names[i].empty() && !options_.signature.empty()) names[i] = options_.signature[i].name;
+      if (own_shapes) {
         parameters[i].shape = TFE_TRY(shape_to_trace(arguments.tensors[i]));
       } else {
         parameters[i].shape = options_.signature[i].shape;
-        if (names[i].empty()) names[i] = options_.signature[i].name;
       }
     }
     const auto made = std::make_shared<Specialization>();

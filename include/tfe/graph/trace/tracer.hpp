@@ -18,7 +18,7 @@
 #include "tfe/graph/trace/static_values.hpp"
 #include "tfe/graph/trace/symbol.hpp"
 #include "tfe/graph/trace/variable_shapes.hpp"
-#include "tfe/runtime/trace_hook.hpp"
+#include "tfe/graph/trace/whole_program.hpp"
 
 namespace tfe::detail::tracing {
 
@@ -80,7 +80,7 @@ inline Effect effect_of(const Call& call) {
 
 /// Records this thread's calls while it lives, in place of running them. Older interceptors see
 /// none of them.
-class Tracer final : public Interceptor, public TraceHook {
+class Tracer final : public Interceptor, public GraphTraceHook {
  public:
   /// Null unless this thread is tracing.
   static Tracer* current() { return static_cast<Tracer*>(current_trace); }
@@ -170,6 +170,10 @@ class Tracer final : public Interceptor, public TraceHook {
   }
 
   [[nodiscard]] Status check_enclosable(const Call& call) const override {
+    if (WholeProgram::is(*call.op)) {
+      return fail(Code::Unimplemented,
+                  "in a trace, recompute and custom_gradient can't hold a graph that runs whole");
+    }
     const Flow* flow = flow_of(*call.op, call.attrs);
     if (flow == nullptr || flow->effect == Effect::None) return {};
     return fail(Code::Unimplemented,
@@ -181,6 +185,29 @@ class Tracer final : public Interceptor, public TraceHook {
                   Location caller) override {
     TFE_TRY(dispatch_on(postponed_step_op, &step, inputs, {caller}));
     return {};
+  }
+
+  /// Records the graph's own ops if all of them can be traced, which a trial on the side tells.
+  Result<TensorList> add_call(ProgramCall call, std::span<const AnyTensor> inputs,
+                              Location caller) override {
+    const auto op_by_op = [&](std::span<const AnyTensor> /*none*/) -> Result<TensorList> {
+      TensorList feeds(inputs.begin(), inputs.end());
+      TensorList outputs;
+      TFE_TRY(call.run(feeds, outputs, {caller}));
+      return outputs;
+    };
+    Captures captures;
+    const Result<Script> trial = Tracer(captures, *this).trace(op_by_op, {}, caller);
+    if (trial) return op_by_op({});
+    const Code code = trial.error().code();
+    if (code == Code::Cancelled || code == Code::DeadlineExceeded) return Failure(trial.error());
+
+    TensorList operands(inputs.begin(), inputs.end());
+    for (const auto& [key, handle] : call.environment->resources.all()) operands.push_back(handle);
+    const CallSite site = {caller, &call.environment->home()};
+    const WholeProgram::Attrs attrs =
+        std::make_shared<const WholeProgram>(WholeProgram{std::move(call), inputs.size()});
+    return dispatch_on(traced_program_op, &attrs, operands, site);
   }
 
  private:
