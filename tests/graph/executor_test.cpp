@@ -184,6 +184,68 @@ TEST_CASE("one error lists all that a program lacks, and nothing that it doesn't
   CHECK(program.error().message().ends_with(": dtype string in op Conv2D, op Mystery, op Riddle"));
 }
 
+TEST_CASE("the error names what calls and loops hide, and options that an op doesn't know") {
+  Graph graph = {{node("call", "f", {"x"}),
+                  node("loop", "While", {"x"},
+                       {{"cond", tfe::FunctionName{"cond"}}, {"body", tfe::FunctionName{"body"}}}),
+                  node("plain", "Neg", {"call"}, {{"quick", false}, {"_note", true}}),
+                  node("y", "Abs", {"plain", "^loop"}, {{"sideways", true}})}};
+  graph.nodes[0].unsupported = "dtype qint8";
+  define(graph, "f", {node("inner", "Riddle", {"p"})}, "inner");
+  define(graph, "cond", {}, "p");
+  graph.functions["body"] = std::make_shared<FunctionBody>(
+      FunctionBody{"body", {{"p"}}, {{"r"}}, {node("effect", "Mystery")}, {{"p"}}, {"effect"}});
+  CHECK_THAT(compile(graph), FailsWith(Code::Unimplemented,
+                                       ": attribute sideways in op Abs, op Mystery, op Riddle"));
+}
+
+TEST_CASE("each call of a function has its own loops of TensorFlow 1") {
+  Graph graph = {{node("once", "f", {"x"}), node("y", "f", {"once"})}};
+  define(graph, "f",
+         {node("enter", "Enter", {"p"}, {{"frame_name", "loop"}}),
+          node("merge", "Merge", {"enter", "next"}), node("switch", "Switch", {"merge", "merge"}),
+          node("step", "ZerosLike", {"switch:1"}), node("next", "NextIteration", {"step"}),
+          node("exit", "Exit", {"switch"}), node("end", "Exp", {"exit"})},
+         "end");
+  CHECK_THAT(run(compile(graph), number(3)), AllEqual(1.0F));
+}
+
+TEST_CASE("a function's result can't be a list") {
+  Graph graph = {{node("y", "While", {"x"},
+                       {{"cond", tfe::FunctionName{"f"}}, {"body", tfe::FunctionName{"f"}}})}};
+  graph.functions["f"] = std::make_shared<FunctionBody>(FunctionBody{
+      "f", {{"p"}}, {{"r"}}, {node("none", "IdentityN")}, {{"none", Edge::whole_port, "output"}}});
+  CHECK_THAT(compile(graph), FailsWith(Code::InvalidArgument, "must be one tensor, got 0"));
+}
+
+TEST_CASE("a gradient that a graph op would cut is an error for whoever asks for it") {
+  const auto x = tfe::unwrap(tfe::tensor<float>({0.25F, 0.5F, 0.75F}));
+  const auto top = tfe::full<float>({3}, 0.6F);
+  const auto gradient_through = [&](const std::string& op, const std::vector<std::string>& inputs) {
+    const Programs program = compile(
+        {{constant("c", number(0.5F)), constant("top", top), node("zeros", "ZerosLike", {"top"}),
+          node("a", op, inputs), node("y", "AddV2", {"a", "x"})}});
+    tfe::GradientTape tape;
+    tape.watch(x);
+    tape.watch(*top);
+    const auto y = run(program, x);
+    REQUIRE_THAT(y, IsOk());
+    return tape.gradient(tfe::sum(y), x);
+  };
+  for (const std::string op : {"Ndtri", "BesselI0", "RGBToHSV", "PreventGradient"}) {
+    CHECK_THAT(gradient_through(op, {"x"}), FailsWith(Code::NotFound, "no rule for " + op));
+  }
+  CHECK_THAT(gradient_through("QuantizeAndDequantizeV4", {"x", "c", "c"}),
+             FailsWith(Code::NotFound, "no rule"));
+  CHECK_THAT(gradient_through("FakeQuantWithMinMaxVarsPerChannel", {"x", "zeros", "x"}),
+             FailsWith(Code::NotFound, "no rule"));
+  CHECK(elements(gradient_through("FakeQuantWithMinMaxVarsPerChannel", {"x", "zeros", "top"})) ==
+        Floats{2, 2, 1});
+  CHECK(elements(gradient_through("Ndtri", {"c"})) == Floats{1, 1, 1});
+  CHECK(elements(gradient_through("HSVToRGB", {"x"})) == Floats{1, 1, 1});
+  CHECK(elements(gradient_through("DeepCopy", {"x"})) == Floats{2, 2, 2});
+}
+
 TEST_CASE("malformed graphs are refused") {
   CHECK_THAT(compile({{node("a", "Neg", {"y"}), node("y", "Neg", {"a"})}}),
              FailsWith(Code::InvalidArgument, "cycle"));

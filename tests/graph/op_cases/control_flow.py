@@ -102,6 +102,27 @@ def loop_gradient() -> Any:
     return tf.gradients(y, x)
 
 
+def gradient_of_inner_array() -> Any:
+    def step(i: Any, y: Any) -> Any:
+        return i + 1, tf.sin(tf.TensorArray(tf.float32, 1).write(0, y).read(0))
+
+    x = tf.constant(0.5)
+    return tf.gradients(tf.while_loop(lambda i, _: i < 2, step, (0, x))[1], x)
+
+
+def copy_after_update() -> Any:
+    value = v1.Variable(1.0, use_resource=False)
+    with tf.control_dependencies([value.assign_add(2.0)]):
+        return value * opaque(2.0)
+
+
+def generator_state() -> Any:
+    state = v1.Variable(tf.constant([1, 2, 3], tf.int64), use_resource=True)
+    drawn = raw.RngReadAndSkip(resource=state.handle, alg=1, delta=tf.constant(4, tf.uint64))
+    with tf.control_dependencies([drawn]):
+        return state.read_value()
+
+
 def control_flow_cases() -> dict[str, Build]:
     cases: dict[str, Build] = {
         "nested_loops": nested_loops,
@@ -162,11 +183,14 @@ def main() -> None:
             recorder.case(f"{kind}_{name}", build)
         recorder.case(f"{kind}_taken_failure", lambda: failing_branch(True), fails=True)
         if kind == "frames":
+            recorder.case("inner_array", gradient_of_inner_array)
+            recorder.case("reference_copy", copy_after_update)
             recorder.case("reference_loop", lambda: counting_variable(False))
             recorder.case("reference_taken", lambda: assignment_in_branch(True, False))
             recorder.case("reference_untaken", lambda: assignment_in_branch(False, False))
     recorder.case("merge_index", lambda: raw.Merge(inputs=raw.Switch(data=3.0, pred=opaque(True))))
     recorder.case("dead_fetch", lambda: raw.Switch(data=3.0, pred=opaque(True))[0], fails=True)
+    recorder.case("generator_state", generator_state)
     recorder.case("ports", ports)
     recorder.case("moved_strings", moved_strings)
     recorder.save()

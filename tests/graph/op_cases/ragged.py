@@ -76,6 +76,17 @@ def variants() -> None:
         cases.case(f"wrapped_{make.__name__}_by_row", partial(rewrapped, make, True))
 
 
+def mapped() -> None:
+    cases.case("mapped", lambda: tf.map_fn(lambda row: row * 2, rows()))
+    cases.case("mapped_words", lambda: tf.map_fn(lambda row: row, nested()))
+    cases.case(
+        "mapped_sums", lambda: tf.map_fn(tf.reduce_sum, rows(), fn_output_signature=tf.int32)
+    )
+    ranges = partial(tf.map_fn, tf.range, fn_output_signature=tf.RaggedTensorSpec([None], tf.int32))
+    cases.case("mapped_ranges", lambda: ranges(tf.constant([2, 0, 3])))
+
+
 plain()
 variants()
+mapped()
 cases.save()

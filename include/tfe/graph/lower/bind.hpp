@@ -61,6 +61,28 @@ inline std::optional<DType> refused_dtype(const Node& node, const OpEntry& entry
   return own;
 }
 
+/// Whether an attribute is false, zero or empty, as an op's options are unless they are asked for.
+inline bool is_blank(const AttrValue& value) {
+  if (value.is_list()) return value.items().empty();
+  const AttrValue::Item& item = value.items()[0];
+  if (const auto* text = std::get_if<std::string>(&item)) return text->empty();
+  if (const auto* integer = std::get_if<std::int64_t>(&item)) return *integer == 0;
+  if (const auto* real = std::get_if<double>(&item)) return *real == 0;
+  const auto* flag = std::get_if<bool>(&item);
+  return flag != nullptr && !*flag;
+}
+
+/// An attribute that asks for something that the op knows nothing of; empty if there is none.
+inline std::string_view unknown_option(const Node& node, const OpEntry& entry) {
+  for (const auto& [name, value] : node.attrs) {
+    if (name.starts_with('_') || is_blank(value)) continue;
+    // The inputs themselves tell their dtypes.
+    if (std::holds_alternative<DType>(value.items()[0])) continue;
+    if (std::ranges::count(entry.attributes, name) == 0) return name;
+  }
+  return {};
+}
+
 inline bool only_reads_resource(std::string_view op) {
   return op == "ReadVariableOp" || op == "ResourceGather" || op == "VariableShape" ||
          op == "VarIsInitializedOp" || op == "QueueSizeV2" || op == "QueueIsClosedV2";
@@ -182,6 +204,9 @@ inline Status bind_node(const Node& node, Environment& environment, PlanNode& pl
   planned.effects = effects_of(*entry);
   if (const std::optional<DType> refused = refused_dtype(node, *entry)) {
     return unsupported(fmt::format("dtype {} in op {}", *refused, node.op));
+  }
+  if (const std::string_view option = unknown_option(node, *entry); !option.empty()) {
+    return unsupported(fmt::format("attribute {} in op {}", shortened(option), node.op));
   }
   planned.op = TFE_TRY(BoundOp::bind(environment, node.op, node.attrs, node.inputs.size()));
   planned.kind = NodeKind::Op;

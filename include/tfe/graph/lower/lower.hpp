@@ -47,7 +47,13 @@ class ScopeLowering {
     }
     PlanNode end;
     for (const std::string& target : targets) TFE_TRY(add_control(target, end));
-    for (const Edge& fetch : fetches) TFE_TRY(add_input(fetch, end));
+    for (const Edge& fetch : fetches) {
+      const std::size_t before = end.inputs.size();
+      TFE_TRY(add_input(fetch, end));
+      if (end.inputs.size() == before + 1) continue;
+      return invalid_argument("result {} must be one tensor, got {}", scope_->describe(fetch.node),
+                              end.inputs.size() - before);
+    }
     TFE_TRY(read_references(end, 0));
     return std::move(end.inputs);
   }
@@ -93,8 +99,11 @@ class ScopeLowering {
     if (!position) return {};
     user.controls.push_back(scope_->placed(*position));
     require(user.controls.back());
-    if (structure_of(scope_->node(*position).op) != Structure::Forward) return {};
-    for (const Value input : (*plan_)[user.controls.back()].inputs) require(input.node);
+    const std::optional<Structure> structure = structure_of(scope_->node(*position).op);
+    const PlanNode& awaited = (*plan_)[user.controls.back()];
+    if (structure == Structure::While && awaited.stands_for_call) require(awaited.controls[0]);
+    if (structure != Structure::Forward) return {};
+    for (const Value input : awaited.inputs) require(input.node);
     return {};
   }
 
@@ -149,6 +158,7 @@ class ScopeLowering {
         return fail(added.error().code(), "node {}: {}", planned.name, added.error().message());
       }
     }
+    if (!node.controls.empty()) renew_snapshots(planned);
     const std::optional<DType> referred = TFE_TRY(settle_references(node, planned));
     plan_->bypass_forwards(planned);
     TFE_TRY(define(node, planned));
@@ -158,6 +168,20 @@ class ScopeLowering {
     for (const auto& [input, edge] : from_next_iteration)
       back_edges_.push_back({{index, input}, edge});
     return index;
+  }
+
+  /// In TensorFlow 1 a copy of a variable shares its buffer, so a node that waits for an update
+  /// sees it through any copy. Here such a node reads the variable again.
+  void renew_snapshots(PlanNode& planned) const {
+    for (Value& input : planned.inputs) {
+      const PlanNode& source = (*plan_)[plan_->plan().source_of(input).node];
+      if (source.op_name != "ReadVariableOp" || source.inputs.size() != 1 || source.guarded ||
+          !plan_->referred_dtype(source.inputs[0])) {
+        continue;
+      }
+      planned.controls.push_back(input.node);
+      input = source.inputs[0];
+    }
   }
 
   /// Reads the references that the op doesn't take as such. Gives the dtype of one that it yields.
@@ -180,12 +204,15 @@ class ScopeLowering {
       define_traced(node, planned);
       return {};
     }
-    if (!node.unsupported.empty()) {
+    const std::optional<Structure> structure = structure_of(node.op);
+    // Calls and control flow only pass tensors on, so a dtype is the problem of whatever makes it.
+    const bool passes_on =
+        structure ? *structure > Structure::Placeholder : job_->library->contains(node.op);
+    if (!node.unsupported.empty() && !(passes_on && node.unsupported.starts_with("dtype "))) {
       defer_failure(unsupported(fmt::format("{} in op {}", node.unsupported, planned.op_name)),
                     planned);
       return {};
     }
-    const std::optional<Structure> structure = structure_of(node.op);
     if (!structure && job_->library->contains(node.op)) return inline_call(node.op, planned);
     if (!structure) {
       defer_failure(define_op(node, planned), planned);
@@ -250,6 +277,8 @@ class ScopeLowering {
       case Structure::Merge: planned.kind = NodeKind::Merge; return {};
       case Structure::Enter:
         planned.frame = TFE_TRY(required_attr<std::string>(node.attrs, "frame_name"));
+        // Each call of a function has loops of its own.
+        planned.frame.insert(0, entry_ ? fmt::format("{}/", *entry_) : "/");
         planned.invariant = TFE_TRY(attr_or(node.attrs, "is_constant", false));
         return takes(1, NodeKind::Enter);
       case Structure::Exit: return takes(1, NodeKind::Exit);
@@ -311,6 +340,8 @@ class ScopeLowering {
     planned.bodies.push_back(TFE_TRY(lower_function(*job_, function, known)));
     for (const PlanNode& each : planned.bodies.back().nodes) {
       planned.effects = std::max(planned.effects, each.effects);
+      // An unknown op that the body runs for its own sake may do anything.
+      planned.required |= each.required && (each.problem || !each.bodies.empty());
     }
     return {};
   }

@@ -182,7 +182,7 @@ struct CheckNumerics : detail::GraphOpBase {
   }
 };
 
-/// Where TensorFlow refuses a gradient, this stops it.
+/// It stops the gradient, and the executor makes asking for that an error.
 struct PreventGradient : detail::GraphOpBase {
   static constexpr std::string_view name = "PreventGradient";
   static constexpr std::string_view arguments = "input:T";

@@ -196,7 +196,10 @@ struct StackPushV2 : detail::GraphOpBase {
   static constexpr bool passes_tensors_on = true;
   static Status run(detail::NodeCall& call) {
     using namespace detail::lists;
-    TFE_TRY(check_storable(call.inputs[1].dtype()));
+    // The gradient of nested loops stacks the handles of arrays, which hold no handles themselves.
+    if (!detail::slot_behind(call.inputs[1], &detail::resource_kind<TensorArray>)) {
+      TFE_TRY(check_storable(call.inputs[1].dtype()));
+    }
     const auto target = TFE_TRY(behind<TensorStack>(call.inputs[0]));
     const std::lock_guard lock(target->mutex);
     if (std::cmp_greater_equal(target->items.size(), target->capacity)) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <mutex>
 #include <set>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -69,9 +70,13 @@ class FrozenVariables {
 
   static bool may_write_variables(const PlanNode& node) {
     if (node.op) return true;
-    return node.graph_op != nullptr &&
-           (node.graph_op->ref_inputs > 0 || node.op_name.starts_with("Resource") ||
-            node.op_name.find("Variable") != std::string::npos);
+    if (node.graph_op == nullptr) return false;
+    const auto is_about_variables = [](std::string_view names) {
+      return names.find("Resource") != std::string_view::npos ||
+             names.find("Variable") != std::string_view::npos;
+    };
+    return node.graph_op->ref_inputs > 0 || is_about_variables(node.op_name) ||
+           is_about_variables(node.graph_op->uses);
   }
 
   /// False if any variable at all may change during a run.
@@ -91,7 +96,11 @@ class FrozenVariables {
            ++i) {
         const AnyTensor* const input = plan.constant(node.inputs[i]);
         if (input == nullptr) return false;
-        written_.insert(data_of(*input));
+        if (input->dtype() != DType::Resource) continue;
+        // Several handles may lead to one variable.
+        if (const Result<VariableState*> variable = variable_state(*input)) {
+          written_.insert(*variable);
+        }
       }
     }
     return true;
@@ -105,17 +114,17 @@ class FrozenVariables {
         continue;
       }
       const AnyTensor* const handle = plan.constant(node.inputs[0]);
-      if (handle == nullptr || !is_at_hand(*handle) || written_.contains(data_of(*handle)))
-        continue;
+      if (handle == nullptr || !is_at_hand(*handle)) continue;
       const Result<VariableState*> variable = variable_state(*handle);
+      if (!variable || written_.contains(*variable)) continue;
       const Result<Tensors> value = evaluate_node(plan, node, environment);
-      if (!variable || !value) continue;
+      if (!value) continue;
       read_.push_back({*handle, *variable, (*value)[0]});
       become_constant(node, (*value)[0]);
     }
   }
 
-  std::set<const TensorData*> written_;
+  std::set<const VariableState*> written_;
   std::vector<Read> read_;
 };
 

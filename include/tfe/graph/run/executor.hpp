@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "tfe/graph/passes/fold.hpp"
+#include "tfe/graph/run/gradient_gaps.hpp"
 #include "tfe/graph/run/steps.hpp"
+#include "tfe/runtime/trace_hook.hpp"
 
 namespace tfe::detail::run {
 
@@ -163,16 +165,28 @@ class Execution {
     const PlanNode& node = *step.node;
     TFE_TRY(check_stop());
     SmallVector<AnyTensor, 4> inputs;
-    for (const Source& source : step.inputs) {
-      AnyTensor& input = inputs.emplace_back(take(source));
+    for (const Source& source : step.inputs) inputs.push_back(take(source));
+    NodeCall call = {{inputs.data(), inputs.size()}, outputs, *environment_, *site_};
+    if (innermost_interceptor == nullptr) [[likely]]
+      return call_kernel(node, call);
+    // It would run now and never again. The tracer then takes the graph whole.
+    if (current_trace != nullptr && node.effects != Effects::None) {
+      return fail(Code::Unimplemented, "it has state that a trace can't follow");
+    }
+    GradientGap gap(node, call);
+    TFE_TRY(call_kernel(node, call));
+    return gap.close(call);
+  }
+
+  static Status call_kernel(const PlanNode& node, NodeCall& call) {
+    for (AnyTensor& input : call.inputs) {
       if (is_at_hand(input) || (node.graph_op != nullptr && node.graph_op->passes_tensors_on))
         continue;
       input = TFE_TRY(on_host(input));
     }
-    NodeCall call = {{inputs.data(), inputs.size()}, outputs, *environment_, *site_};
     const bool is_observed = op_observer.load(std::memory_order_relaxed) != nullptr;
     TFE_TRY(is_observed && node.graph_op != nullptr ? observe(node, call) : node.kernel(call));
-    if (std::ranges::none_of(outputs, &AnyTensor::is_null)) return {};
+    if (std::ranges::none_of(call.outputs, &AnyTensor::is_null)) return {};
     return fail(Code::Internal, "the kernel left an output unmade");
   }
 
