@@ -47,7 +47,7 @@ inline tfe::Result<tfe::NamedTensors> bench_inputs(const Options& options, const
   tfe::NamedTensors inputs = TFE_TRY(read_inputs(options));
   for (const tfe::SignatureTensor& input : entry.inputs) {
     if (inputs.contains(input.name) || input.has_default) continue;
-    const tfe::AnyTensor tensor = TFE_TRY(made_up(input, options.unknown_size));
+    tfe::AnyTensor tensor = TFE_TRY(made_up(input, options.unknown_size));
     fmt::print("made-up input {}: {} {}\n", printable(input.name), tensor.dtype(), tensor.shape());
     inputs.add(input.name, tensor);
   }

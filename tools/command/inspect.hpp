@@ -37,7 +37,7 @@ inline void print_parameters(const detail::Graph& graph, const detail::Environme
   Tally variables;
   Tally constants;
   for (const detail::Node& node : graph.nodes) {
-    const auto attr = [&](std::string_view name, auto otherwise) {
+    const auto attr = [&](std::string_view name, const auto& otherwise) {
       return detail::attr_or(node.attrs, name, otherwise).value_or(otherwise);
     };
     const std::string shared = attr("shared_name", std::string());

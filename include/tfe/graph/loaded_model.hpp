@@ -230,7 +230,7 @@ class LoadedModel {
       auto facts = trainable.find(name);
       if (facts == trainable.end()) facts = trainable.find(node->name);
       const std::string shown = twins.plain_name(*node);
-      by_key.emplace(shown + '\0' + container,
+      by_key.emplace((shown + '\0').append(container),
                      ModelVariable{shown, value.dtype(), value.shape(),
                                    facts != trainable.end() && facts->second, handle->second});
     }

@@ -169,7 +169,8 @@ class NodeTypes {
     std::size_t operand = 0;
     for (const Argument& argument : entry.arguments) {
       if (argument.on_host) continue;
-      if (operand < entry.kinds.size() && entry.kinds[operand++].is_data) return argument.type;
+      if (operand < entry.kinds.size() && entry.kinds[operand].is_data) return argument.type;
+      ++operand;
     }
     return std::string(entry.dtype_attribute);
   }

@@ -100,7 +100,7 @@ class SessionState {
     std::string key = SessionProgramCache::key_of(feeds, fetches, targets);
     if (SessionProgramCache::Entry found = programs_.find(key)) return found;
     const GraphDef now = graph();
-    const auto compiled = std::make_shared<const SessionProgram>(
+    auto compiled = std::make_shared<const SessionProgram>(
         TFE_TRY(SessionCompiler(graph_of(now), environment_).compile(feeds, fetches, targets)));
     programs_.keep(std::move(key), compiled);
     return compiled;
@@ -135,7 +135,7 @@ TFE_DETAIL_LINKED Result<Session> Session::create(const OpTable& table,
 TFE_DETAIL_LINKED Result<Session> Session::load(const Result<GraphDef>& graph, const OpTable& table,
                                                 const SessionOptions& options, Location caller) {
   const GraphDef whole = TFE_TRY(graph);
-  const Session session = TFE_TRY(create(table, options, caller));
+  Session session = TFE_TRY(create(table, options, caller));
   TFE_TRY(detail::attributed(session.state_->add(whole, {}, detail::ImportMode::Load),
                              "Session::load", caller));
   return session;

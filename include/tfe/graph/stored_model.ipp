@@ -187,7 +187,7 @@ TFE_DETAIL_LINKED Result<std::string> choose_signature(const MetaGraph& meta,
                 "folder, signatures=...)");
   }
   if (wanted.empty() && names.size() == 1) return names[0];
-  const std::string name(wanted.empty() ? "serving_default" : wanted);
+  std::string name(wanted.empty() ? "serving_default" : wanted);
   if (std::ranges::binary_search(names, name)) return name;
   // As a Hub module calls it.
   if (wanted.empty() && std::ranges::binary_search(names, "default")) return "default";

@@ -53,7 +53,10 @@ void write_item(MessageWriter& out, const AttrValue::Item& item) {
 inline void write_attr(MessageWriter& out, std::uint32_t field, std::string_view name,
                        const AttrValue& value) {
   out.entry(field, name, [&] {
-    if (!value.is_list()) return write_item<schema::AttrValue>(out, value.items()[0]);
+    if (!value.is_list()) {
+      write_item<schema::AttrValue>(out, value.items()[0]);
+      return;
+    }
     out.message(schema::AttrValue::list, [&] {
       for (const AttrValue::Item& item : value.items()) write_item<schema::ListValue>(out, item);
     });

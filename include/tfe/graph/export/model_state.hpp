@@ -49,7 +49,7 @@ struct ModelState {
     MessageWriter out;
     write_function(out, function);
     function.name = fmt::format("__inference_{}_{}_{}", role, library.size(), crc32c(out.take()));
-    const auto added = std::make_shared<const FunctionBody>(std::move(function));
+    auto added = std::make_shared<const FunctionBody>(std::move(function));
     library.emplace(added->name, added);
     return added;
   }

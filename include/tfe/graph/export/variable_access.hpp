@@ -112,7 +112,7 @@ class VariableAccess {
     state->value = TFE_TRY(allocate_on_host(DType::Float64, {2}, nullptr));
     View<double>(state->value)[0] = update.call.get<double>("beta1_power");
     View<double>(state->value)[1] = update.call.get<double>("beta2_power");
-    const AnyTensor resource =
+    AnyTensor resource =
         TFE_TRY(make_resource_handle(std::move(state), device_state_of(update.resources[0])));
     model_->variables[TFE_TRY(model_->variable_number(resource))].trainable = false;
     return resource;

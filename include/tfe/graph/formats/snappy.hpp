@@ -38,7 +38,8 @@ inline Result<std::string> expand_snappy(std::string_view stored, std::uint64_t 
     std::uint64_t length = tag >> 2;
     if (kind == 0) {
       if (length >= 60 && !take(length - 59, length)) return damaged();
-      if (++length > stored.size() || length > size - out.size()) return damaged();
+      ++length;
+      if (length > stored.size() || length > size - out.size()) return damaged();
       out += stored.substr(0, length);
       stored.remove_prefix(length);
       continue;

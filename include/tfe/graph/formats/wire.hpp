@@ -112,7 +112,10 @@ class Field {
     if (type_ != WireType::Bytes) return take(bits(type));
     std::uint64_t value = 0;
     for (std::string_view rest = bytes_; !rest.empty() && !parse_->failed(); take(value)) {
-      if (!take_number(rest, type, value)) return damaged("a list of numbers is cut short");
+      if (!take_number(rest, type, value)) {
+        damaged("a list of numbers is cut short");
+        return;
+      }
     }
   }
 

@@ -17,7 +17,7 @@ namespace detail::media {
 /// A list attribute with a positive number for each of `axes`, between two ones.
 inline Result<Ints> window_attr(const NodeBinding& binding, std::string_view name,
                                 std::size_t axes) {
-  const Ints list = TFE_TRY(binding.attr<Ints>(name));
+  Ints list = TFE_TRY(binding.attr<Ints>(name));
   if (list.size() == axes + 2 && list[0] == 1 && list.back() == 1 && std::ranges::min(list) > 0 &&
       std::ranges::max(list) <= largest_int32)
     return list;

@@ -61,7 +61,7 @@ inline double incomplete_gamma(double a, double x, bool upper) {
 }
 
 inline double incomplete_beta(double a, double b, double x) {
-  if (!(a > 0) || !(b > 0) || !(x >= 0 && x <= 1)) return not_a_number;
+  if (!(a > 0) || !(b > 0) || !(x >= 0) || x > 1) return not_a_number;
   const double factor = std::exp(a * std::log(x) + b * std::log1p(-x) + math::lgamma(a + b) -
                                  math::lgamma(a) - math::lgamma(b));
   const auto from_zero = [factor](double p, double q, double t) {
@@ -77,7 +77,7 @@ inline double incomplete_beta(double a, double b, double x) {
 
 /// The point below which a standard normal variable lies with probability p.
 inline double normal_quantile(double p) {
-  if (!(p > 0 && p < 1)) return p == 0 || p == 1 ? (p - 0.5) * infinite : not_a_number;
+  if (!(p > 0) || p >= 1) return p == 0 || p == 1 ? (p - 0.5) * infinite : not_a_number;
   const double tail = std::max(std::min(p, 1 - p), std::numeric_limits<double>::min());
   // Newton's method on the logarithm of the tail, which is concave, so that it never overshoots.
   double z = std::sqrt(-2 * std::log(2 * tail));

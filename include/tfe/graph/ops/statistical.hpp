@@ -99,8 +99,7 @@ struct Polygamma : detail::specials::Function<Polygamma> {
   static constexpr std::string_view results = "z:T";
   static double apply(const Arguments& v) {
     // Past order 170, the factorial in it overflows.
-    if (!(v[0] >= 0 && v[0] <= 170) || v[0] != std::floor(v[0]))
-      return detail::specials::not_a_number;
+    if (v[0] < 0 || v[0] > 170 || v[0] != std::floor(v[0])) return detail::specials::not_a_number;
     return detail::fn::polygamma_of(static_cast<int>(v[0]), v[1]);
   }
 };

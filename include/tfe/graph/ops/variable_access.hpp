@@ -30,7 +30,7 @@ struct ByReference : Def {
   static Result<NodeKernel> bind(const NodeBinding& binding) {
     return NodeKernel([change = TFE_TRY(Def::bind(binding))](NodeCall& call) -> Status {
       const AnyTensor handle = call.inputs[0];
-      const Status changed = change(call);
+      Status changed = change(call);
       // TensorFlow 1 has one code for a variable without a value.
       if (code_of(changed) == Code::NotFound) {
         return fail(Code::FailedPrecondition, "{}", changed.error().message());

@@ -57,7 +57,10 @@ class NodeKey {
     for (const std::int64_t size : shape) add(size);
   }
   void add(const AnyTensor& tensor) {
-    if (tensor.is_null() || !is_small(tensor)) return add(data_of(tensor));
+    if (tensor.is_null() || !is_small(tensor)) {
+      add(data_of(tensor));
+      return;
+    }
     add(tensor.dtype());
     add(tensor.shape());
     add(device_state_of(tensor));

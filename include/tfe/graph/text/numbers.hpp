@@ -42,7 +42,7 @@ std::optional<Real> parse_magnitude(std::string_view digits) {
   Real value = 0;
   const char* const last = digits.data() + digits.size();
   const auto [end, error] =
-      std::from_chars(digits.data(), last, value,
+      std::from_chars(digits.data(), digits.data() + digits.size(), value,
                       hexadecimal ? std::chars_format::hex : std::chars_format::general);
   if (end != last) return std::nullopt;
   if (error == std::errc()) return value;
@@ -62,7 +62,7 @@ std::optional<Number> parse_number(std::string_view text) {
     if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
     Number value = 0;
     const char* const last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data(), last, value);
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (end != last || error != std::errc()) return std::nullopt;
     return value;
   }

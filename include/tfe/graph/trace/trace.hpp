@@ -64,7 +64,7 @@ inline Result<std::shared_ptr<const Trace>> make_trace(const Routine& routine,
                                                        Location made_at) {
   // Neither the tapes around a call nor an enclosing trace have anything to do with this.
   const InterceptorsFrom nobody(nullptr);
-  const auto trace = std::make_shared<Trace>();
+  auto trace = std::make_shared<Trace>();
   trace->name = options.name;
   Captures captures;
   VariableShapes variables;

@@ -167,7 +167,7 @@ class TraceCache {
         parameters[i].shape = options_.signature[i].shape;
       }
     }
-    const auto made = std::make_shared<Specialization>();
+    auto made = std::make_shared<Specialization>();
     const auto routine = [&](std::span<const AnyTensor> symbols) {
       return recipe(symbols, made->form);
     };
