@@ -14,6 +14,7 @@ graph_tests = executable(
   'saved_model_test.cpp',
   'session_test.cpp',
   'text_test.cpp',
+  'traced_graph_test.cpp',
   cpp_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
   dependencies: [test_dep, tfe_graph_dep],
   override_options: quick_to_build + ['unity=on', 'unity_size=7'],

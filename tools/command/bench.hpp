@@ -29,7 +29,7 @@ inline tfe::Result<tfe::AnyTensor> made_up(const tfe::SignatureTensor& input,
   tfe::Shape shape;
   for (const std::int64_t size : input.shape) shape.push_back(size < 0 ? unknown_size : size);
   detail::DeviceState& device = *TFE_TRY(detail::state_of(tfe::default_device()));
-  const tfe::AnyTensor tensor =
+  tfe::AnyTensor tensor =
       TFE_TRY(device.allocate(is_string ? tfe::DType::Int64 : input.dtype, shape));
   if (is_string)
     return tfe::string_tensor({static_cast<std::size_t>(tensor.size()), "text"}, shape);
@@ -47,7 +47,7 @@ inline tfe::Result<tfe::NamedTensors> bench_inputs(const Options& options, const
   tfe::NamedTensors inputs = TFE_TRY(read_inputs(options));
   for (const tfe::SignatureTensor& input : entry.inputs) {
     if (inputs.contains(input.name) || input.has_default) continue;
-    tfe::AnyTensor tensor = TFE_TRY(made_up(input, options.unknown_size));
+    const tfe::AnyTensor tensor = TFE_TRY(made_up(input, options.unknown_size));
     fmt::print("made-up input {}: {} {}\n", printable(input.name), tensor.dtype(), tensor.shape());
     inputs.add(input.name, tensor);
   }

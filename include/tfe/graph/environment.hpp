@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -59,6 +61,16 @@ struct Environment {
 
   [[nodiscard]] DeviceState& home() const { return static_cast<DeviceState&>(*device.get()); }
 };
+
+/// The attribute that holds the op's own dtype; empty if it has none.
+inline std::string_view dtype_attribute_of(const OpEntry& entry) {
+  std::size_t operand = 0;
+  for (const Argument& argument : entry.arguments) {
+    if (argument.on_host) continue;
+    if (entry.kinds[std::min(operand++, entry.kinds.size() - 1)].is_data) return argument.type;
+  }
+  return entry.dtype_attribute;
+}
 
 struct OpLookup {
   /// Both are null if the table has no such op.

@@ -164,17 +164,6 @@ class NodeTypes {
     return *std::prev(names.end());
   }
 
-  /// The attribute that holds an ordinary op's own dtype.
-  static std::string data_attribute(const OpEntry& entry) {
-    std::size_t operand = 0;
-    for (const Argument& argument : entry.arguments) {
-      if (argument.on_host) continue;
-      if (operand < entry.kinds.size() && entry.kinds[operand].is_data) return argument.type;
-      ++operand;
-    }
-    return std::string(entry.dtype_attribute);
-  }
-
   static std::vector<Argument> results(const Node& node, const OpEntry& entry) {
     std::vector<Argument> all;
     all.reserve(entry.output_kinds.size());
@@ -187,7 +176,7 @@ class NodeTypes {
       if (kind.fixed != DType::Invalid) {
         result.type = name_of(kind.fixed);
       } else if (kind.is_data) {
-        result.type = data_attribute(entry);
+        result.type = std::string(dtype_attribute_of(entry));
       } else if (entry.output_kinds.size() == 1) {
         result.type =
             some_attribute(node, {"DstT", "Tout", "output_type", "component_types", "out_type"});

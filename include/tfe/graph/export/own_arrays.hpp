@@ -98,6 +98,11 @@ inline Values copy_bits(Builder& b, const CopyBits::Attrs& attrs, const Values& 
   return {b.op("Bitcast", {in[0]}, {}, attrs.to)};
 }
 
+inline Values fill_like(Builder& b, const NoAttrs& /*attrs*/, const Values& in, DType /*dtype*/) {
+  const Value sizes = b.op("Shape", {in[0]}, {}, DType::Int32);
+  return {b.op("Fill", {sizes, in[1]}, {}, in[1].dtype)};
+}
+
 /// Integers that compare as `sort` orders the elements: both zeros are equal, and NaN is largest.
 inline Value order_keys(Builder& b, const Value& x) {
   if (dtypes::integer.contains(x.dtype)) return x;

@@ -45,6 +45,7 @@ constexpr OwnOp own_op() {
 inline const OwnOp* find_own_op(const OpInfo& op) {
   static constexpr std::array all = {
       own_op<CopyBits, copy_bits>(),
+      own_op<FillLike, fill_like>(),
       own_op<FindBins, find_bins>(),
       own_op<FoldPatches, fold_patches>(),
       own_op<GatherGrad, gather_gradient>(),

@@ -37,16 +37,6 @@ inline std::optional<DType> exotic_dtype(const Node& node) {
   return found;
 }
 
-/// The attribute that holds the op's own dtype; empty if it has none.
-inline std::string_view dtype_attribute_of(const OpEntry& entry) {
-  std::size_t operand = 0;
-  for (const Argument& argument : entry.arguments) {
-    if (argument.on_host) continue;
-    if (entry.kinds[std::min(operand++, entry.kinds.size() - 1)].is_data) return argument.type;
-  }
-  return entry.dtype_attribute;
-}
-
 /// The dtype of `node` that an ordinary op can't take, if there is one.
 inline std::optional<DType> refused_dtype(const Node& node, const OpEntry& entry) {
   if (entry.dtype_attribute.empty()) return std::nullopt;

@@ -129,7 +129,7 @@ class ConvKernel final : public FusedKernel {
     const WindowGeometry& window = conv->window;
     const bool depthwise = may_be_depthwise_ && is_plain_depthwise(*conv);
     if (window.rows.output == 0 || window.columns.output == 0 ||
-        !(depthwise || (conv->groups == 1 && is_lightly_padded(window)))) {
+        (!depthwise && (conv->groups != 1 || !is_lightly_padded(window)))) {
       return AnyTensor();
     }
     AnyTensor result =
