@@ -30,6 +30,7 @@
 #include "tfe/graph/ops/older_queues.hpp"
 #include "tfe/graph/ops/optionals.hpp"
 #include "tfe/graph/ops/parse_example.hpp"
+#include "tfe/graph/ops/parse_tensor.hpp"
 #include "tfe/graph/ops/quantize.hpp"
 #include "tfe/graph/ops/ragged_convert.hpp"
 #include "tfe/graph/ops/ragged_rows.hpp"

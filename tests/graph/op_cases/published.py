@@ -156,6 +156,21 @@ def sparse_steps() -> None:
             step(op, [1, 1, 0], lr=0.1, momentum=0.8, use_nesterov=ahead)
 
 
+def normalisation_gradients() -> None:
+    images = {key: normal(1, 2, 1, 7) for key in ("input_grads", "input_image", "output_image")}
+    case("LRNGrad", **images)
+    case("LRNGrad", depth_radius=1, bias=2.0, alpha=0.3, beta=0.75, **images)
+    case("LRNGrad", True, **(images | {"input_image": normal(1, 2, 1, 1)}))
+
+
+def serialised_tensors() -> None:
+    for value in (tf.constant(normal(2, 3)), tf.constant([b"a", b""]), tf.constant(7)):
+        written = tf.io.serialize_tensor(value).numpy()
+        case("ParseTensor", serialized=written, out_type=value.dtype)
+    for wrong in (written, written[:-1], b""):
+        case("ParseTensor", True, serialized=wrong, out_type=tf.float32)
+
+
 def batching() -> None:
     def build() -> Any:
         weights = tf.constant(normal(3, 2))
@@ -165,6 +180,12 @@ def batching() -> None:
     recorder.case("BatchFunction", build)
 
 
-for record in (fused_layers, layouts, slices, quantisers, sparse_steps, batching):
-    record()
+fused_layers()
+layouts()
+slices()
+quantisers()
+sparse_steps()
+normalisation_gradients()
+serialised_tensors()
+batching()
 recorder.save()

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tfe/graph/ops/composer.hpp"
+#include "tfe/io/bytes.hpp"
 
 namespace tfe {
 namespace detail::composed {

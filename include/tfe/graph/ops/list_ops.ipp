@@ -14,6 +14,7 @@
 #include "tfe/graph/ops/older_diagonals.hpp"
 #include "tfe/graph/ops/older_layers.hpp"
 #include "tfe/graph/ops/optionals.hpp"
+#include "tfe/graph/ops/parse_tensor.hpp"
 #include "tfe/graph/ops/quantize.hpp"
 #include "tfe/graph/ops/random_draws.hpp"
 #include "tfe/graph/ops/rare_math.hpp"
@@ -46,6 +47,7 @@ TFE_DETAIL_LINKED void add_list_ops(OpTable& table) {
   add_graph_family(table, StatelessDrawOps{});
   add_graph_family(table, StatisticalOps{});
   add_graph_family(table, TensorArrayOps{});
+  table.add<ops::ParseTensor>();
 }
 
 }  // namespace tfe::detail

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -110,6 +111,48 @@ struct BatchNormWithGlobalNormalization : detail::composed::Op<BatchNormWithGlob
     Value scale = c("Rsqrt", {c("AddV2", {c[2], epsilon})});
     if (TFE_TRY(c.attr<bool>("scale_after_normalization"))) scale = c("Mul", {scale, c[4]});
     return c.give(c("AddV2", {c("Mul", {c("Sub", {c[0], c[1]}), scale}), c[3]}));
+  }
+};
+
+/// The sums over nearby channels are products with a band of ones.
+struct LRNGrad : detail::composed::Op<LRNGrad> {
+  static constexpr std::string_view name = "LRNGrad";
+  static constexpr std::string_view arguments = "input_grads:T input_image:T output_image:T";
+  static constexpr std::string_view results = "output:T";
+  static constexpr std::string_view uses = "AddV2 BatchMatMulV2 Div Mul Pow Sub";
+  static constexpr std::int64_t max_channels = 4096;
+  static Status compose(Composer& c) {
+    using namespace detail::composed;
+    const Shape shape = TFE_TRY(detail::with_rank(TFE_TRY(shape_of(c[0])), 4, "input_grads"));
+    const std::int64_t radius = TFE_TRY(c.attr("depth_radius", std::int64_t{5}));
+    if (TFE_TRY(shape_of(c[1])) != shape || TFE_TRY(shape_of(c[2])) != shape) {
+      return invalid_argument("the images must have shape {}, got {} and {}", shape, c[1].shape(),
+                              c[2].shape());
+    }
+    if (!dtypes::floating.contains(c[0].dtype()) || radius < 0) {
+      return invalid_argument("it takes floats and a radius of at least 0, got {} and {}",
+                              c[0].dtype(), radius);
+    }
+    if (shape.num_elements() == 0) return c.give(c[0]);
+    const std::int64_t depth = shape[3];
+    if (depth > max_channels) {
+      return fail(Code::ResourceExhausted, "it takes at most {} channels, got {}", max_channels,
+                  depth);
+    }
+    const AnyTensor band = TFE_TRY(c.call.allocate(c[0].dtype(), {depth, depth}));
+    for (std::int64_t i = 0; i < band.size(); ++i) {
+      set_number(band, i, std::abs(i / depth - i % depth) <= radius ? 1 : 0);
+    }
+    const auto nearby = [&](const Value& x, double factor) {
+      return c("Mul", {c("BatchMatMulV2", {x, band}), c.number(factor)});
+    };
+    const double alpha = TFE_TRY(c.attr("alpha", 1.0));
+    const double beta = TFE_TRY(c.attr("beta", 0.5));
+    const Value bias = c.number(TFE_TRY(c.attr("bias", 1.0)));
+    const Value norm = c("AddV2", {nearby(c("Mul", {c[1], c[1]}), alpha), bias});
+    const Value direct = c("Mul", {c[0], c("Pow", {norm, c.number(-beta)})});
+    const Value shared = nearby(c("Div", {c("Mul", {c[0], c[2]}), norm}), 2 * alpha * beta);
+    return c.give(c("Sub", {direct, c("Mul", {c[1], shared})}));
   }
 };
 
@@ -230,10 +273,9 @@ struct FusedResizeAndPadConv2D : detail::composed::Op<FusedResizeAndPadConv2D> {
 }  // namespace ops
 
 namespace detail {
-using OlderLayerOps =
-    TypeList<ops::FusedBatchNormV2, ops::FusedBatchNormGradV2,
-             ops::BatchNormWithGlobalNormalization, ops::MaxPoolV2, ops::MaxPoolWithArgmax,
-             ops::InTopK, ops::Conv3DBackpropInput, ops::Conv3DBackpropFilter, ops::Conv,
-             ops::FusedPadConv2D, ops::FusedResizeAndPadConv2D>;
+using OlderLayerOps = TypeList<
+    ops::FusedBatchNormV2, ops::FusedBatchNormGradV2, ops::BatchNormWithGlobalNormalization,
+    ops::LRNGrad, ops::MaxPoolV2, ops::MaxPoolWithArgmax, ops::InTopK, ops::Conv3DBackpropInput,
+    ops::Conv3DBackpropFilter, ops::Conv, ops::FusedPadConv2D, ops::FusedResizeAndPadConv2D>;
 }  // namespace detail
 }  // namespace tfe

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "tfe/graph/ops/composer.hpp"
+#include "tfe/io/bytes.hpp"
 
 namespace tfe {
 namespace detail::quantized {
