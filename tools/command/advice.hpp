@@ -18,9 +18,9 @@ inline std::vector<std::string_view> advice_on(std::string_view lacks) {
     std::string_view text;
   };
   const std::array<Advice, 6> known = {{
-      {{"XlaCallModule"},
-       "XlaCallModule holds a StableHLO program, which only XLA runs; export the model as "
-       "TensorFlow ops, such as with Keras's TensorFlow backend"},
+      {{"Xla"},
+       "these ops need the XLA compiler; export plain TensorFlow ops, with Keras's TensorFlow "
+       "backend or with native_serialization=False and enable_xla=False in a jax2tf that has them"},
       {{"DecodeJpeg", "DecodeAndCropJpeg", "DecodePng", "DecodeImage", "DecodeGif", "DecodeBmp"},
        "tfe decodes no image files; feed pixels in place of the decoder's output, or export a "
        "signature that takes them"},

@@ -78,6 +78,8 @@ inline std::string table_text(const detail::ProgramSurvey& survey, const std::st
     const auto entry = detail::OpLookup::entry(tfe::model_ops(), op);
     std::set<tfe::DType> needed = use.dtypes;
     if (use.by_graph_op) needed.insert(anywhere.begin(), anywhere.end());
+    // Some graph ops compute in doubles, whatever the model's dtypes.
+    if (use.by_graph_op && (op == "Cast" || op == "RFFT")) needed.insert(tfe::DType::Float64);
     lines += adding(op, entry->devices[0][0]->name, definition_of(*entry), set_of(needed, *entry));
   }
   return fmt::format(
