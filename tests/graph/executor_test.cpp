@@ -199,6 +199,12 @@ TEST_CASE("the error names what calls and loops hide, and options that an op doe
                                        ": attribute sideways in op Abs, op Mystery, op Riddle"));
 }
 
+TEST_CASE("a queue of strings is among what a program lacks") {
+  const std::vector types = {tfe::DType::String};
+  CHECK_THAT(compile({{node("y", "FIFOQueueV2", {}, {{"component_types", types}})}}),
+             FailsWith(Code::Unimplemented, "lacks: dtype string in op FIFOQueueV2"));
+}
+
 TEST_CASE("each call of a function has its own loops of TensorFlow 1") {
   Graph graph = {{node("once", "f", {"x"}), node("y", "f", {"once"})}};
   define(graph, "f",

@@ -116,6 +116,19 @@ def copy_after_update() -> Any:
         return value * opaque(2.0)
 
 
+def copy_in_branch_and_loop() -> Any:
+    value = v1.Variable(1.0, use_resource=False)
+
+    def add_updated(total: Any) -> Any:
+        with tf.control_dependencies([v1.assign_add(value, total)]):
+            return total + value
+
+    def step(i: Any, total: Any) -> Any:
+        return i + 1, tf.cond(i > 0, lambda: add_updated(total), lambda: total)
+
+    return tf.while_loop(lambda i, _: i < 3, step, (0, 1.0), parallel_iterations=1)
+
+
 def generator_state() -> Any:
     state = v1.Variable(tf.constant([1, 2, 3], tf.int64), use_resource=True)
     drawn = raw.RngReadAndSkip(resource=state.handle, alg=1, delta=tf.constant(4, tf.uint64))
@@ -185,6 +198,7 @@ def main() -> None:
         if kind == "frames":
             recorder.case("inner_array", gradient_of_inner_array)
             recorder.case("reference_copy", copy_after_update)
+            recorder.case("reference_copy_inside", copy_in_branch_and_loop)
             recorder.case("reference_loop", lambda: counting_variable(False))
             recorder.case("reference_taken", lambda: assignment_in_branch(True, False))
             recorder.case("reference_untaken", lambda: assignment_in_branch(False, False))

@@ -180,6 +180,11 @@ inline Status bind_node(const Node& node, Environment& environment, PlanNode& pl
     planned.kernel = TFE_TRY(bind_shape_query(node));
     return {};
   }
+  const bool is_queue_op = node.op.starts_with("Queue") || node.op.starts_with("FIFOQueue");
+  if (const std::optional<DType> exotic = exotic_dtype(node); exotic && is_queue_op) {
+    planned.effects = Effects::ChangesState;
+    return unsupported(fmt::format("dtype {} in op {}", *exotic, shortened(node.op)));
+  }
   if (const GraphOp* op = graph_op_for(node, environment.ops)) {
     planned.graph_op = op;
     planned.effects = op->effects;

@@ -50,6 +50,14 @@ class PlanBuilder {
     for (const Value input : node.inputs) node.guarded |= plan_.nodes[input.node].guarded;
     for (const std::uint32_t control : node.controls) node.guarded |= plan_.nodes[control].guarded;
     if (node.constant.dtype() == DType::Resource) note_handle({size()});
+    const bool updates = node.graph_op != nullptr && node.graph_op->ref_inputs > 0 &&
+                         node.effects == Effects::ChangesState;
+    follows_update_.push_back(updates || !updates_before(node).empty());
+    const bool passes_first = node.kind == NodeKind::Switch || node.invariant ||
+                              (node.kind == NodeKind::Forward && node.inputs.size() == 1);
+    if (passes_first && !node.inputs.empty()) {
+      if (const auto reference = copied_reference(node.inputs[0])) note_copy(size(), *reference);
+    }
     plan_.nodes.push_back(std::move(node));
     return size() - 1;
   }
@@ -78,6 +86,28 @@ class PlanBuilder {
     return found->second;
   }
 
+  /// Says that a node's outputs are the value behind `reference`.
+  void note_copy(std::uint32_t node, Value reference) {
+    if (plan_.constant(reference) != nullptr && referred_dtype(reference))
+      copies_[node] = reference;
+  }
+  [[nodiscard]] std::optional<Value> copied_reference(Value value) const {
+    const auto found = copies_.find(value.node);
+    return found != copies_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  /// Of the nodes that `node` waits for, those at or after an update through a reference.
+  [[nodiscard]] std::vector<std::uint32_t> updates_before(const PlanNode& node) const {
+    std::vector<std::uint32_t> found;
+    for (const Value input : node.inputs) {
+      if (follows_update_[input.node]) found.push_back(input.node);
+    }
+    for (const std::uint32_t control : node.controls) {
+      if (follows_update_[control]) found.push_back(control);
+    }
+    return found;
+  }
+
   Result<Plan> finish(std::vector<Value> results) {
     plan_.results = std::move(results);
     TFE_TRY(settle_order(plan_));
@@ -89,6 +119,8 @@ class PlanBuilder {
   Plan plan_;
   std::set<Value> handles_;
   std::map<std::uint32_t, DType> references_;
+  std::map<std::uint32_t, Value> copies_;
+  std::vector<bool> follows_update_;
 };
 
 }  // namespace tfe::detail::lower

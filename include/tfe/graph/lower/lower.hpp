@@ -127,7 +127,9 @@ class ScopeLowering {
       TFE_TRY(job_->charge(user.controls.size()));
       plan_->bypass_forwards(planned);
       defer_failure(bind_node(read, *job_->environment, planned), planned);
+      const Value reference = plan_->plan().source_of(user.inputs[i]);
       user.inputs[i] = {add(std::move(planned))};
+      plan_->note_copy(user.inputs[i].node, reference);
     }
     return {};
   }
@@ -158,7 +160,7 @@ class ScopeLowering {
         return fail(added.error().code(), "node {}: {}", planned.name, added.error().message());
       }
     }
-    if (!node.controls.empty()) renew_snapshots(planned);
+    if (!is_merge(node.op)) TFE_TRY(renew_copies(planned));
     const std::optional<DType> referred = TFE_TRY(settle_references(node, planned));
     plan_->bypass_forwards(planned);
     TFE_TRY(define(node, planned));
@@ -170,18 +172,20 @@ class ScopeLowering {
     return index;
   }
 
-  /// In TensorFlow 1 a copy of a variable shares its buffer, so a node that waits for an update
-  /// sees it through any copy. Here such a node reads the variable again.
-  void renew_snapshots(PlanNode& planned) const {
-    for (Value& input : planned.inputs) {
-      const PlanNode& source = (*plan_)[plan_->plan().source_of(input).node];
-      if (source.op_name != "ReadVariableOp" || source.inputs.size() != 1 || source.guarded ||
-          !plan_->referred_dtype(source.inputs[0])) {
-        continue;
-      }
-      planned.controls.push_back(input.node);
-      input = source.inputs[0];
+  /// In TensorFlow 1 a copy of a variable shares its buffer, so a node that comes after an update
+  /// sees that through any copy. Here such a node reads the variable again.
+  Status renew_copies(PlanNode& planned) {
+    const std::vector<std::uint32_t> updates = plan_->updates_before(planned);
+    for (std::size_t i = 0; !updates.empty() && i < planned.inputs.size(); ++i) {
+      const std::optional<Value> reference = plan_->copied_reference(planned.inputs[i]);
+      if (!reference) continue;
+      PlanNode reader = {.inputs = {*reference}, .controls = updates};
+      // The new copy is dead whenever the old one is.
+      reader.controls.push_back(add({.op_name = "Identity", .inputs = {planned.inputs[i]}}));
+      TFE_TRY(read_references(reader, 0));
+      planned.inputs[i] = reader.inputs[0];
     }
+    return {};
   }
 
   /// Reads the references that the op doesn't take as such. Gives the dtype of one that it yields.
