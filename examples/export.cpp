@@ -26,7 +26,7 @@ tfe::Status run(const std::filesystem::path& folder) {
   tfe::Adam optimizer({weights, bias}, {.learning_rate = 0.1});
   const auto train = tfe::function([&](const Tensor& x, const Tensor& y) -> tfe::Result<Tensor> {
     tfe::GradientTape tape;
-    const auto loss = tfe::mean(tfe::squared_difference(predict(x), y));
+    auto loss = tfe::mean(tfe::squared_difference(predict(x), y));
     TFE_TRY(optimizer.apply(tape.gradient(loss, optimizer.variables())));
     return loss;
   });

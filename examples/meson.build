@@ -71,11 +71,11 @@ if 'examples' in suites and tfe_graph_dep.found()
   endforeach
 endif
 
-# Header-only, with the table that the command prints for a recurrent model.
-if 'examples' in suites and have_command
-  lstm = meson.project_source_root() / 'tests/models/lstm'
+# Header-only, with the table that the command prints for a model of text.
+if 'examples' in suites and have_command and re2_dep.found()
+  model = meson.project_source_root() / 'tests/models/word_embedding'
   table = custom_target(
-    command: [tfe_command, 'ops', lstm / 'saved_model'],
+    command: [tfe_command, 'ops', model / 'saved_model'],
     output: 'model_op_table.hpp',
     capture: true,
   )
@@ -83,10 +83,11 @@ if 'examples' in suites and have_command
     'small_model',
     'small_model.cpp',
     table,
-    dependencies: tfe_io_dep,
+    cpp_args: '-DTFE_WITH_RE2',
+    dependencies: [tfe_io_dep, re2_dep],
     override_options: ['optimization=0'],
   )
-  arguments = [lstm / 'saved_model', lstm / 'inputs/sequence.npy']
+  arguments = [model / 'saved_model', model / 'inputs/text.npy']
   test('small_model', program, args: arguments, suite: 'examples')
 endif
 

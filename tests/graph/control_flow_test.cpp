@@ -93,7 +93,7 @@ TEST_CASE("shapes may differ between branches and between iterations") {
   CHECK(tfe::unwrap(grow.trace(x, count(0))).outputs().at(0).shape == tfe::Shape{-1, 2});
 
   const auto either = tfe::function([&](const tfe::TensorHandle<bool>& flag) {
-    return tfe::cond(flag, [&] { return x; }, [&] { return tfe::sum(x); });
+    return tfe::cond(flag, [&] { return tfe::identity(x); }, [&] { return tfe::sum(x); });
   });
   CHECK_THAT(either(tfe::tensor<bool>({true})), HasShape({1, 2}));
   CHECK_THAT(either(tfe::tensor<bool>({false})), HasShape({}));
@@ -206,7 +206,7 @@ TEST_CASE("a tape inside a trace sees the values that a loop read, and repeats n
       tfe::GradientTape tape;
       tape.watch({x, c});
       const Outcome y = repeat(times, x, [&](const Tensor& z) -> Outcome {
-        const Outcome next = z * w * c;
+        Outcome next = z * w * c;
         TFE_TRY(w.assign_add(1));
         return next;
       });
@@ -249,7 +249,7 @@ TEST_CASE("a whole training loop runs as one trace") {
   const auto train = tfe::function([&](const Count& steps) {
     return repeat(steps, number(0), [&](const Tensor& /*last*/) -> Outcome {
       tfe::GradientTape tape;
-      const Outcome loss = tfe::cond(
+      Outcome loss = tfe::cond(
           tfe::less(w, 100), [&] { return tfe::square(w - 8); }, [&] { return w.read(); });
       TFE_TRY(optimizer.apply(tape.gradient(loss, optimizer.variables())));
       return loss;

@@ -340,7 +340,8 @@ class Sequence {
   }
 
   template <class Callable>
-  void add(const std::string& name, Callable callable, const std::vector<TensorSpec>& specs) {
+  void add(const std::string& name, const Callable& callable,
+           const std::vector<TensorSpec>& specs) {
     const auto flat = [callable](const Tensors& all) {
       return export_cases::flattened(callable(all));
     };
@@ -449,7 +450,7 @@ void training(const Path& root) {
   const auto step = [&](auto& optimizer) {
     return [&](const Tensors& all) -> Result<Floats> {
       GradientTape tape;
-      const auto loss = mean(cross_entropy(predict(all), tensor<int32_t>({0, 4, 2})));
+      auto loss = mean(cross_entropy(predict(all), tensor<int32_t>({0, 4, 2})));
       TFE_TRY(optimizer.apply(tape.gradient(loss, optimizer.variables())));
       return loss;
     };

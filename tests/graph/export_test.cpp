@@ -49,7 +49,7 @@ struct Tally {
           [&] { return tfe::matmul(x, weights); });
     });
     const auto add = tfe::function([this](const Tensor& amount) -> tfe::Result<Tensor> {
-      const Tensor before = TFE_TRY(total.read());
+      Tensor before = TFE_TRY(total.read());
       TFE_TRY(total.assign_add(amount));
       TFE_TRY(total.assign(total * 2));
       return before;
@@ -145,7 +145,7 @@ TEST_CASE("An exported training step carries on from the optimiser's state") {
   tfe::Adam optimizer({weights}, {.learning_rate = 0.1});
   const auto step = tfe::function([&](const Tensor& x) -> tfe::Result<Tensor> {
     tfe::GradientTape tape;
-    const auto loss = tfe::mean(tfe::square(tfe::matmul(x, weights) - 1));
+    auto loss = tfe::mean(tfe::square(tfe::matmul(x, weights) - 1));
     TFE_TRY(optimizer.apply(tape.gradient(loss, optimizer.variables())));
     return loss;
   });
@@ -306,6 +306,7 @@ TEST_CASE("Export refuses a graph beyond protobuf's limit") {
   constexpr std::int64_t length = 1 << 22;
   const auto buffer = tfe::zeros<float>({length + 256});
   std::vector<Tensor> constants;
+  constants.reserve(130);
   for (int start = 0; start < 130; ++start) {
     constants.push_back(unwrap(tfe::slice(buffer, {start}, {length})));
   }

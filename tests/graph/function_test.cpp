@@ -473,7 +473,7 @@ TEST_CASE("a traced training step matches the eager one, whatever its optimiser 
     tfe::Adam optimizer({w}, {.learning_rate = 0.1});
     const auto step = [&](const Tensor& batch) -> Outcome {
       tfe::GradientTape tape;
-      const Outcome loss = tfe::mean(tfe::square(tfe::matmul(batch, w) - 1));
+      Outcome loss = tfe::mean(tfe::square(tfe::matmul(batch, w) - 1));
       TFE_TRY(optimizer.apply(tape.gradient(loss, optimizer.variables())));
       return loss;
     };

@@ -79,7 +79,7 @@ class Net {
   }
 
  private:
-  AnyTensor random(const Shape& shape, double low, double high) {
+  [[nodiscard]] AnyTensor random(const Shape& shape, double low, double high) const {
     return noise<float>(shape, graph_.nodes.size() + 1, low, high).erased();
   }
 
@@ -333,7 +333,7 @@ TEST_CASE("Fusion keeps the values of seeded random networks") {
       return net.op(type, {values.back(), net.times(filter, net.number(0.2F))},
                     window("SAME", 1, from_one_to(2)));
     };
-    const auto next = [&](Edge x) {
+    const auto next = [&](const Edge& x) {
       switch (below(11)) {
         case 0: return convolve("Conv2D", channels);
         case 1: return convolve("DepthwiseConv2dNative", 1);

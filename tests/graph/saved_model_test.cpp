@@ -80,12 +80,12 @@ TEST_CASE("a signature describes its tensors, and answers wrong ones with them")
   CHECK(signature.inputs()[2].dtype == tfe::DType::UInt8);
   CHECK(signature.inputs()[2].shape[0] == tfe::Shape::unknown);
   const auto x = tfe::zeros<float>({1, 99});
-  check_invalid(signature({}), "nothing was given for \"category\", \"numbers\", \"photo\"");
-  check_invalid(model.run({{"foto", x}}), "no input \"foto\"; signature \"serving_default\" takes");
+  check_invalid(signature({}), R"(nothing was given for "category", "numbers", "photo")");
+  check_invalid(model.run({{"foto", x}}), R"(no input "foto"; signature "serving_default" takes)");
   check_invalid(model.run({{"photo", x}}), "input \"photo\" must be uint8 [-1,");
   check_invalid(model.run({{"numbers", x}}), "got float32 [1,99]");
   check_invalid(model.run({{"numbers", tfe::zeros<float>({-2})}}), "negative");
-  check_fails(model.signature("serving"), Code::NotFound, "one of \"serve\", \"serving_default\"");
+  check_fails(model.signature("serving"), Code::NotFound, R"(one of "serve", "serving_default")");
   const auto path = in_models("mlp/saved_model");
   check_fails(SavedModel::load(path, {.signature = "x"}), Code::NotFound, "no signature \"x\"");
 }
@@ -149,7 +149,7 @@ TEST_CASE("tags choose a meta graph, and sparse tensors go by their components")
 
   const SavedModel model = load("fixtures/tagged");
   CHECK(model.signature_names() == Names{"found", "scale", "text"});
-  check_fails(model.run({}), Code::NotFound, "choose one of \"found\", \"scale\", \"text\"");
+  check_fails(model.run({}), Code::NotFound, R"(choose one of "found", "scale", "text")");
   const auto y = tfe::unwrap(call(model, "scale",
                                   {{"x/indices", counting<std::int64_t>({2, 1})},
                                    {"x/values", counting({2})},

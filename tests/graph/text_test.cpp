@@ -76,7 +76,7 @@ tfe::Result<Int64s> look_up(const std::string& content, const Strings& keys,
                             const std::string& attrs = columns(-2, -1)) {
   const TemporaryFolder folder;
   std::ofstream(folder.path() / "words.txt", std::ios::binary) << content;
-  const auto session = TFE_TRY(filled_from(folder.path(), "words.txt", attrs));
+  auto session = TFE_TRY(filled_from(folder.path(), "words.txt", attrs));
   return tfe::to_vector(tfe::as<std::int64_t>(TFE_TRY(find(session, keys))));
 }
 

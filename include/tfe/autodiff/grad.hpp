@@ -76,6 +76,7 @@ auto value_and_grad(Function function, Location caller = Location::current()) {
 
 /// `value_and_grad` without the value. It nests: `grad(grad(f))` is the second derivative.
 template <class Function>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the check misses the move into the capture.
 auto grad(Function function, Location caller = Location::current()) {
   return [function = std::move(function), caller]<detail::GroupOrResult Point>(
              const Point& x, const auto&... rest) -> Result<detail::HandlesOf<Point>> {
