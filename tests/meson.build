@@ -62,6 +62,7 @@ unit_tests = {
     'cpu/batch_math_test.cpp',
     'cpu/conv_loops_test.cpp',
     'cpu/eigen_test.cpp',
+    'cpu/fused_loops_test.cpp',
     'cpu/gemm_test.cpp',
   ],
   'autodiff': [

@@ -159,12 +159,11 @@ def control_flow_cases() -> dict[str, Build]:
 
 
 def ports() -> Any:
-    @tf.function
     def function(x: Any) -> Any:
         top = tf.math.top_k(x, 2)
         return top.indices, tf.split(x, 4)[2], tf.unique(x).idx, top.values
 
-    return function(opaque([3.0, 9.0, 3.0, 5.0]))
+    return tf.function(function)(opaque([3.0, 9.0, 3.0, 5.0]))
 
 
 def moved_strings() -> Any:
