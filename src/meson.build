@@ -12,7 +12,7 @@ kernel_sources = files(
   'exponential.cpp',
   'fill.cpp',
   'fourier.cpp',
-  'graph/fuse.cpp',
+  'fuse.cpp',
   'images.cpp',
   'layers.cpp',
   'matmul.cpp',

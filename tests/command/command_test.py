@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-TFE, MODELS = sys.argv[1], Path(sys.argv[2])
+TFE, MODELS = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 MLP = MODELS / "mlp" / "saved_model"
 FEATURES = f"features={MODELS / 'mlp' / 'inputs' / 'features.npy'}"
 

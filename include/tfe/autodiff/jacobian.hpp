@@ -50,11 +50,11 @@ template <class Function, class Tensor>
 Result<Tensor> jacobian_at(const Function& function, const Tensor& x, JacobianOptions options,
                            Location caller) {
   using T = typename Tensor::value_type;
-  using Value = ImageOf<Function, Tensor>;
-  static_assert(TensorLike<Value>, "jacobian needs a callable that returns one tensor.");
+  using Image = ImageOf<Function, Tensor>;
+  static_assert(TensorLike<Image>, "jacobian needs a callable that returns one tensor.");
   static_assert(
       dtypes::floating.contains(dtype_of<T>) &&
-          dtypes::floating.contains(dtype_of<ElementOf<Value>>),
+          dtypes::floating.contains(dtype_of<ElementOf<Image>>),
       "jacobian and hessian need real floating-point tensors: use jvp or vjp for others.");
   const auto recorded = TFE_TRY(tfe::vjp(function, x, caller));
   const Shape rows = TFE_TRY(full_shape(recorded.value));
@@ -63,13 +63,13 @@ Result<Tensor> jacobian_at(const Function& function, const Tensor& x, JacobianOp
   TFE_TRY(attributed(check_requested(shape), jacobian_op, caller));
   if (shape.num_elements() == 0) return tfe::zeros<T>(shape, tfe::device_of(x), caller);
   if (!options.forward) {
-    const auto row = [&](const Value& unit) { return recorded.pullback(unit, caller); };
+    const auto row = [&](const Image& unit) { return recorded.pullback(unit, caller); };
     return tfe::reshape(rows_of_products<Tensor>(recorded.value, row, caller), shape, caller);
   }
-  const auto column = [&](const Tensor& unit) -> Result<Value> {
+  const auto column = [&](const Tensor& unit) -> Result<Image> {
     return TFE_TRY(tfe::jvp(function, x, unit, caller)).tangent;
   };
-  auto matrix = tfe::transpose(rows_of_products<Value>(x, column, caller), {1, 0}, caller);
+  auto matrix = tfe::transpose(rows_of_products<Image>(x, column, caller), {1, 0}, caller);
   return tfe::reshape(tfe::cast<T>(std::move(matrix), caller), shape, caller);
 }
 

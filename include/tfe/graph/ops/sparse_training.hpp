@@ -77,8 +77,8 @@ template <class Def, bool HasEpsilon>
 struct TrainsRowsByAdagrad : TrainsRows<Def, HasEpsilon ? 4 : 3> {
   static Result<TrainedRows> step(const Composer& c, const TrainedRows& old, const Value& grad) {
     const bool accumulates = TFE_TRY(c.attr("update_slots", true));
-    const Value sum =
-        accumulates ? c("AddV2", {old.accumulated, c("Mul", {grad, grad})}) : old.accumulated;
+    Value sum = old.accumulated;
+    if (accumulates) sum = c("AddV2", {old.accumulated, c("Mul", {grad, grad})});
     const Value scale = HasEpsilon ? c("AddV2", {c("Sqrt", {sum}), c[3]}) : c("Sqrt", {sum});
     return TrainedRows{c("Sub", {old.values, c("Div", {c("Mul", {c[2], grad}), scale})}), sum};
   }
