@@ -72,17 +72,11 @@ if 'examples' in suites and tfe_graph_dep.found()
 endif
 
 # Header-only, with the table that the command prints for a model of text.
-if 'examples' in suites and have_command and re2_dep.found()
+if 'examples' in suites and tfe_graph_dep.found() and re2_dep.found()
   model = meson.project_source_root() / 'tests/models/word_embedding'
-  table = custom_target(
-    command: [tfe_command, 'ops', model / 'saved_model'],
-    output: 'model_op_table.hpp',
-    capture: true,
-  )
   program = executable(
     'small_model',
     'small_model.cpp',
-    table,
     cpp_args: '-DTFE_WITH_RE2',
     dependencies: [tfe_io_dep, re2_dep],
     override_options: ['optimization=0'],

@@ -1,5 +1,5 @@
 // Runs one model with just the ops that it needs. Usage: small_model FOLDER INPUT.npy
-// Write the table first: tfe ops FOLDER > model_op_table.hpp
+// The table beside it is for tests/models/word_embedding: tfe ops FOLDER > model_op_table.hpp
 
 #include <tfe/graph.hpp>
 

@@ -2,12 +2,14 @@
 
 import argparse
 import json
+import os
 import re
 import shlex
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -142,8 +144,8 @@ def checks(compiler: Compiler, scratch: Path, every_header: bool) -> Iterator[tu
     header = scratch / "precompiled.hpp"
     header.write_text("#include <tfe/custom_op.hpp>")
     shared = ["-DTFE_PRECOMPILED", f"-I{HERE}"]
-    precompile = partial(compiler.run, *shared, "-xc++-header", str(header), f"-o{header}.gch")
-    yield "custom_op.hpp precompiles", precompile
+    complaints = compiler.run(*shared, "-xc++-header", str(header), f"-o{header}.gch")
+    yield "custom_op.hpp precompiles", lambda: complaints
     shared = [*shared, "-include", str(header)]
     for path in sorted(HERE.glob("misused_*.cpp")):
         source = path.read_text()
@@ -159,12 +161,14 @@ def main() -> int:
     parser.add_argument("--every-header", action="store_true", help="not just the public ones")
     arguments = parser.parse_args()
 
-    passed = failed = 0
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, check in checks(Compiler(arguments.build), Path(scratch), arguments.every_header):
-            if fault := check():
-                print(f"FAILED {name}: {fault}")
-            passed, failed = passed + (not fault), failed + bool(fault)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        named = checks(Compiler(arguments.build), Path(scratch), arguments.every_header)
+        running = [(name, pool.submit(check)) for name, check in named]
+        faults = [f"FAILED {name}: {run.result()}" for name, run in running if run.result()]
+    for fault in faults:
+        print(fault)
+    failed = len(faults)
+    passed = len(running) - failed
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
 

@@ -114,6 +114,11 @@ class CommandTest(unittest.TestCase):
         self.assertIn("tfe::ops::MatMul, tfe::DTypeSet{Float32}", text)
         self.assertNotIn("Conv2D", text)
 
+    def test_the_examples_table_is_what_ops_prints(self) -> None:
+        kept = (MODELS.parent.parent / "examples" / "model_op_table.hpp").read_text()
+        printed = self.tfe(0, "ops", MODELS / "word_embedding" / "saved_model")
+        self.assertEqual("".join(printed.split()), "".join(kept.split()))
+
 
 if __name__ == "__main__":
     result = unittest.main(argv=sys.argv[:1], exit=False).result

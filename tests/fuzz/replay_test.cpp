@@ -16,16 +16,14 @@ std::string contents(const std::filesystem::path& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-TEST_CASE("the fuzzers' seeds get through their readers") {
+TEST_CASE("the readers accept the fuzzers' seeds, and survive their findings") {
   CHECK(test::fuzz::protobuf(contents("graph/formats/tf2_model.pb")));
   CHECK(test::fuzz::text(contents("graph/formats/graph.pbtxt")));
   CHECK(test::fuzz::checkpoint(contents("graph/formats/snappy.index") +
                                contents("graph/formats/snappy.data-00000-of-00001")));
   CHECK(test::fuzz::npy(contents("graph/formats/text.npy")));
   CHECK(test::fuzz::safetensors(contents("io/version_1.safetensors")));
-}
 
-TEST_CASE("the readers survive what the fuzzers found") {
   for (const auto& file : std::filesystem::recursive_directory_iterator(tests / "fuzz/findings")) {
     if (file.is_directory() || file.path().parent_path().filename() == "findings") continue;
     INFO(file.path().string());

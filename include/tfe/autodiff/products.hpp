@@ -80,20 +80,20 @@ template <class Function, detail::GroupOrResult Point, detail::GroupOrResult Dir
 Result<ValueAndTangent<detail::ImageOf<Function, Point>>> jvp(
     const Function& function, const Point& x, const Direction& direction,
     Location caller = Location::current()) {
-  using Value = detail::ImageOf<Function, Point>;
+  using Image = detail::ImageOf<Function, Point>;
   const auto point = TFE_TRY(detail::point_of(x, "jvp", caller));
   ForwardAccumulator accumulator;
   TFE_TRY(accumulator.watch(point, direction, caller));
-  Value value = TFE_TRY(detail::handles_of(function(point), "jvp", caller));
-  Value tangent = TFE_TRY(accumulator.jvp(value, {.unconnected = Unconnected::Zero}, caller));
-  return ValueAndTangent<Value>{std::move(value), std::move(tangent)};
+  Image value = TFE_TRY(detail::handles_of(function(point), "jvp", caller));
+  Image tangent = TFE_TRY(accumulator.jvp(value, {.unconnected = Unconnected::Zero}, caller));
+  return ValueAndTangent<Image>{std::move(value), std::move(tangent)};
 }
 
 /// `function(x)`, and a `Pullback` that multiplies vectors by its Jacobian from the left.
 template <class Function, detail::GroupOrResult Point>
 Result<ValueAndPullback<detail::ImageOf<Function, Point>, detail::HandlesOf<Point>>> vjp(
     const Function& function, const Point& x, Location caller = Location::current()) {
-  using Value = detail::ImageOf<Function, Point>;
+  using Image = detail::ImageOf<Function, Point>;
   using Handles = detail::HandlesOf<Point>;
   const Handles point = TFE_TRY(detail::point_of(x, detail::vjp_op, caller));
   detail::Recorder recorder(false);
