@@ -98,14 +98,14 @@ Result<ValueAndPullback<detail::ImageOf<Function, Point>, detail::HandlesOf<Poin
   const Handles point = TFE_TRY(detail::point_of(x, detail::vjp_op, caller));
   detail::Recorder recorder(false);
   detail::GradientRequest request = detail::watch_point(recorder, point);
-  Value value = TFE_TRY(detail::handles_of(function(point), detail::vjp_op, caller));
+  Image value = TFE_TRY(detail::handles_of(function(point), detail::vjp_op, caller));
   TFE_TRY(detail::visit_group(value, [&]<class Y>(const Y& target) {
     request.targets.push_back({target, &detail::accumulate_seed<Y>});
     return Status();
   }));
   auto recorded = std::make_shared<detail::RecordedFunction>(
       detail::RecordedFunction{recorder.finish(), std::move(request)});
-  return ValueAndPullback<Value, Handles>{std::move(value), {point, std::move(recorded)}};
+  return ValueAndPullback<Image, Handles>{std::move(value), {point, std::move(recorded)}};
 }
 
 /// The Hessian of `function` at `x` times `direction`, in the form of `x`, without forming the
