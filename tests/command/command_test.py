@@ -39,7 +39,7 @@ class CommandTest(unittest.TestCase):
 
     def tfe(self, code: int, *words: object) -> str:
         """What it printed: to stdout if it should succeed, and else to either stream."""
-        command = [TFE, *map(str, words)]
+        command = [str(word) for word in (TFE, *words)]
         run = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
         self.assertEqual(run.returncode, code, run.stderr)
         self.assertNotRegex(run.stderr, r"\.[chi]pp:\d")
