@@ -66,7 +66,7 @@ tfe::Result<tfe::Session> filled_from(const std::filesystem::path& folder, const
                                       const std::string& attrs = columns(-2, -1)) {
   const std::string graph = table_nodes("HashTableV2") + feed("path") +
                             node("fill", "InitializeTableFromTextFileV2", {"table", "path"}, attrs);
-  const auto session = TFE_TRY(tfe::Session::load(tfe::GraphDef::parse(graph), {.folder = folder}));
+  auto session = TFE_TRY(tfe::Session::load(tfe::GraphDef::parse(graph), {.folder = folder}));
   TFE_TRY(session.run({{"path", text(path)}}, {}, {"fill"}));
   return session;
 }

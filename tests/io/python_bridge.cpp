@@ -7,7 +7,7 @@
 
 namespace {
 
-tfe::Safetensors held;
+tfe::Safetensors kept_open;
 
 const char* lasting(std::string text) {
   static std::string kept;
@@ -20,31 +20,31 @@ const char* fault_of(const tfe::Status& outcome) {
 }
 
 tfe::Status hold(const char* name, const tfe::Result<tfe::AnyTensor>& tensor) {
-  held.tensors.add(name, TFE_TRY(tensor));
+  kept_open.tensors.add(name, TFE_TRY(tensor));
   return {};
 }
 
 tfe::Status load_held(std::string_view path) {
   if (path.ends_with(".npy")) return hold("x", tfe::load_npy(path));
   if (path.ends_with(".npz")) {
-    held.tensors = TFE_TRY(tfe::load_npz(path));
+    kept_open.tensors = TFE_TRY(tfe::load_npz(path));
   } else {
-    held = TFE_TRY(tfe::load_safetensors(path));
+    kept_open = TFE_TRY(tfe::load_safetensors(path));
   }
   return {};
 }
 
 tfe::Status save_held(std::string_view path, bool compress) {
-  if (path.ends_with(".npy")) return tfe::save_npy(path, held.tensors.get("x"));
-  if (path.ends_with(".npz")) return tfe::save_npz(path, held.tensors, {.compress = compress});
-  return tfe::save_safetensors(path, held.tensors, held.metadata);
+  if (path.ends_with(".npy")) return tfe::save_npy(path, kept_open.tensors.get("x"));
+  if (path.ends_with(".npz")) return tfe::save_npz(path, kept_open.tensors, {.compress = compress});
+  return tfe::save_safetensors(path, kept_open.tensors, kept_open.metadata);
 }
 
 }  // namespace
 
 extern "C" {
 
-void bridge_clear() { held = {}; }
+void bridge_clear() { kept_open = {}; }
 
 const char* bridge_load(const char* path) { return fault_of(load_held(path)); }
 
@@ -60,13 +60,13 @@ const char* bridge_import(const char* name, void* managed, bool versioned) {
 
 /// Null if it fails.
 void* bridge_export(const char* name, bool versioned) {
-  if (versioned) return tfe::to_dlpack(held.tensors.get(name)).value_or(nullptr);
-  return tfe::to_dlpack_legacy(held.tensors.get(name)).value_or(nullptr);
+  if (versioned) return tfe::to_dlpack(kept_open.tensors.get(name)).value_or(nullptr);
+  return tfe::to_dlpack_legacy(kept_open.tensors.get(name)).value_or(nullptr);
 }
 
 /// The dtype's name, or the error that stands in the tensor's place.
 const char* bridge_dtype(const char* name) {
-  const tfe::Result<tfe::AnyTensor> tensor = held.tensors.get(name);
+  const tfe::Result<tfe::AnyTensor> tensor = kept_open.tensors.get(name);
   return lasting(tensor ? std::string(tfe::name_of(tensor->dtype())) : tensor.error().to_string());
 }
 }

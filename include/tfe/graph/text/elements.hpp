@@ -41,7 +41,7 @@ std::string_view bytes_in(const Number& number) {
 template <class Number>
 Number number_in(std::string_view bytes) {
   Number number{};
-  std::memcpy(&number, bytes.data(), std::min(bytes.size(), sizeof number));
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   return number;
 }
 
