@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <bit>
 #include <cstdint>
 #include <type_traits>
@@ -77,6 +75,3 @@ using float16 = detail::ShortFloat<detail::Binary16Format>;
 using bfloat16 = detail::ShortFloat<detail::BrainFormat>;
 
 }  // namespace tfe
-
-template <class Format>
-struct fmt::formatter<tfe::detail::ShortFloat<Format>> : fmt::formatter<float> {};

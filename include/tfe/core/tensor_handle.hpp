@@ -21,6 +21,11 @@ struct Cpu {
   static constexpr std::string_view name = "CPU";
 };
 
+/// The kernels of NVIDIA's GPUs, which `tfe/cuda.hpp` supplies.
+struct Cuda {
+  static constexpr std::string_view name = "GPU";
+};
+
 /// The family of every device that a plugin adds; see `tfe/plugin.hpp`. Its kernels are found by
 /// name when an op runs, so a missing one is `Code::NotFound` and not a compile error.
 struct Plugin {

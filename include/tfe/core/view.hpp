@@ -66,6 +66,9 @@ class IndexView {
 
   [[nodiscard]] std::int64_t size() const { return tensor_->count; }
   [[nodiscard]] const Shape& shape() const { return tensor_->shape; }
+  /// The elements as they are stored, for a kernel that hands them to a GPU.
+  [[nodiscard]] const void* data() const { return tensor_->data; }
+  [[nodiscard]] DType dtype() const { return tensor_->dtype; }
 
   std::int64_t operator[](std::int64_t index) const {
     switch (tensor_->dtype) {

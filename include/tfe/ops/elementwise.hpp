@@ -30,12 +30,14 @@ struct BroadcastRule {
 /// Bases of the built-in ops, whose arithmetic is a functor from `math/`.
 template <class Functor, class Out = arg::Same>
 struct Unary : Elementwise, Functor {
+  using Formula = Functor;
   using Inputs = SameArgs<1>;
   using Outputs = Args<Out>;
 };
 
 template <class Functor, class Out = arg::Same>
 struct Binary : Elementwise, Functor {
+  using Formula = Functor;
   using Inputs = SameArgs<2>;
   using Outputs = Args<Out>;
 };

@@ -134,7 +134,7 @@ struct ResourceScatterUpdate : detail::VariableScatter {
 
 // These two serve every kernel family, so precompiled builds need them as well.
 template <class Device, class T>
-struct Kernel<ops::VarHandleOp, Device, T> {
+struct Kernel<ops::VarHandleOp, Device, T> : detail::BuiltinKernel {
   static Status run(KernelContext& context, const ops::VarHandleOp::Attrs& attrs,
                     Output<void> handle) {
     detail::DeviceState& device = *context.site().device;
@@ -144,7 +144,7 @@ struct Kernel<ops::VarHandleOp, Device, T> {
 };
 
 template <class Device, class T>
-struct Kernel<ops::DestroyResourceOp, Device, T> {
+struct Kernel<ops::DestroyResourceOp, Device, T> : detail::BuiltinKernel {
   static Status run(KernelContext& /*context*/, const ops::DestroyResourceOp::Attrs& attrs,
                     const AnyTensor& resource) {
     detail::ResourceSlot& slot = *TFE_TRY(detail::slot_behind(resource));

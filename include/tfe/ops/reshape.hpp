@@ -160,7 +160,7 @@ struct BroadcastTo {
 }  // namespace ops
 
 template <std::derived_from<detail::SharesInput> Def, class Device, class T>
-struct Kernel<Def, Device, T> {
+struct Kernel<Def, Device, T> : detail::BuiltinKernel {
   static Status run(KernelContext& /*context*/, const typename Def::Attrs& /*attrs*/,
                     View<const T> x, Output<T> y) {
     return y.share(x.tensor(), y.shape());

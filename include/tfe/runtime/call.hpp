@@ -92,6 +92,8 @@ struct OpInfo {
   std::string_view name;
   DType dtype = DType::Invalid;
   std::string_view device_type;
+  /// The same for every dtype and family of one definition, and different for any other.
+  const void* definition = nullptr;
   const AttrsType* attrs = nullptr;
   /// Null for an op that states no `arguments`, and so is not one of TensorFlow's.
   const OpSpelling* spelling = nullptr;

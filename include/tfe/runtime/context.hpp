@@ -32,7 +32,7 @@ class Context {
  public:
   /// Bad options leave the context without devices; `status` and `device` then say why.
   explicit Context(const ContextOptions& options = {}, Location caller = Location::current())
-      : devices_(options, {Devices::name...}, caller) {}
+      : devices_(options, {detail::family_of<Devices>()...}, caller) {}
 
   [[nodiscard]] const Status& status() const { return devices_.status(); }
 
@@ -67,6 +67,8 @@ class Context {
   Result<DeviceRef<Device>> add_device(std::optional<int> index = std::nullopt,
                                        Location caller = Location::current()) {
     static_assert(!std::is_same_v<Device, Plugin>, "A plugin's devices come from load_plugin.");
+    static_assert(!std::is_same_v<Device, Cuda>,
+                  "A context already has all of the machine's GPUs.");
     return typed<Device>(devices_.add_host_device(Device::name, index), caller, "add_device");
   }
 

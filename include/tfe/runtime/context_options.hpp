@@ -20,6 +20,15 @@ enum class PlacementPolicy : std::uint8_t {
   SilentForInt32,  ///< Copy it if it is int32, else fail.
 };
 
+/// Settings of a context's GPUs; see `tfe/cuda.hpp`.
+struct CudaOptions {
+  /// Lets float matrix products and convolutions round their operands to 10 bits of mantissa.
+  bool allow_tf32 = false;
+  /// Waits for each op, so that it returns its own failure and a profile shows its time. Setting
+  /// `TFE_CUDA_SYNCHRONOUS=1` does the same.
+  bool synchronous = false;
+};
+
 struct ContextOptions {
   /// The most threads that a kernel uses, the caller included, up to 1024. Zero takes
   /// `TFE_NUM_THREADS` if that is set, else the cores that affinity and cgroup quota allow.
@@ -28,6 +37,7 @@ struct ContextOptions {
   int cpu_devices = 1;
   PlacementPolicy placement = PlacementPolicy::Silent;
   /// Lets a device name that matches nothing fall back to another type or index, never another job.
+  /// It also lets an op that has no kernel for a GPU run on the CPU.
   bool soft_placement = false;
   /// Counts the host memory of tensors and of kernels' work, for `Context::memory_stats`. A limit
   /// or an allocator implies it. A context with none of the three pays nothing for them.
@@ -39,6 +49,7 @@ struct ContextOptions {
   /// Runs kernels' helpers, `threads - 1` tasks at a time, so that the context starts no threads
   /// for them. Results don't change. It is kept until the context ends.
   std::shared_ptr<WorkerPool> thread_pool{};
+  CudaOptions cuda{};
 };
 
 namespace detail {

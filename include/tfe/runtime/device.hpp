@@ -22,6 +22,8 @@ inline std::string local_device_name(std::string_view type, int index) {
   return fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index);
 }
 
+struct OpInfo;
+
 /// What the devices of one context share.
 struct ContextState {
   explicit ContextState(const ContextOptions& resolved)
@@ -46,10 +48,11 @@ struct ContextState {
 class DeviceState : public Anchor {
  public:
   enum class Kind : std::uint8_t {
-    Host,       ///< No member is overridden, so the dispatch path needn't call them.
-    Metered,    ///< Its tensors are in host memory too, but come from the context's account.
-    OwnMemory,  ///< It allocates and copies for itself.
-    TakesCalls  ///< It also receives whole calls, in `execute`.
+    Host,        ///< No member is overridden, so the dispatch path needn't call them.
+    Metered,     ///< Its tensors are in host memory too, but come from the context's account.
+    OwnMemory,   ///< It allocates and copies for itself.
+    OwnKernels,  ///< It also finds each op's kernel, in `execute`, and fetches the inputs.
+    TakesCalls   ///< It also receives whole calls, in `execute`, and orders them for itself.
   };
 
   DeviceState(std::shared_ptr<ContextState> context, std::string_view type, int index,
@@ -68,10 +71,13 @@ class DeviceState : public Anchor {
   [[nodiscard]] bool in_host_memory() const { return kind_ <= Kind::Metered; }
 
   /// Whether it runs ops that were described for `family`. A plugin's device needs only their names
-  /// and rules, so any family will do.
+  /// and rules, so any family will do, and a GPU shares the CPU's descriptions of built-in ops.
   [[nodiscard]] bool serves(std::string_view family) const {
-    return type() == family || type() == Plugin::name;
+    return type() == family || type() == Plugin::name || (is_gpu() && family == Cpu::name);
   }
+
+  /// Also true of a custom device whose parts are GPUs.
+  [[nodiscard]] bool is_gpu() const { return type() == Cuda::name; }
 
   [[nodiscard]] Extensions& extensions() { return extensions_; }
 
@@ -87,6 +93,9 @@ class DeviceState : public Anchor {
   virtual Result<AnyTensor> copy_from_host(const AnyTensor& source) {
     return share_buffer(source, source.shape(), this);
   }
+
+  /// A tensor here with the elements of one on another device.
+  inline virtual Result<AnyTensor> copy_from(const AnyTensor& source);
 
   /// A tensor in host memory with the elements of a resolved one here.
   virtual Result<AnyTensor> copy_to_host(const AnyTensor& source) { return source; }
@@ -105,6 +114,12 @@ class DeviceState : public Anchor {
     return fail(Code::Unimplemented, "{} takes no calls", name());
   }
 
+  /// Whether `execute` would run the op here, and not refuse it or pass it to `host`.
+  [[nodiscard]] virtual bool has_kernel(const OpInfo& /*op*/) const { return true; }
+
+  /// Where work goes that this device leaves to the processor; itself, unless it is a GPU.
+  [[nodiscard]] virtual DeviceState& host() { return *this; }
+
   /// A custom device draws the ops on its tensors to itself, and its context doesn't list it.
   [[nodiscard]] virtual bool is_custom() const { return false; }
 
@@ -121,7 +136,8 @@ class DeviceState : public Anchor {
 /// Whether an unplaced op with inputs on both runs on `device`, which may be null, though `first`
 /// came first.
 inline bool outranks(const DeviceState* device, const DeviceState& first) {
-  return device != nullptr && first.in_host_memory() && device->type() == Plugin::name;
+  return device != nullptr && first.in_host_memory() &&
+         (device->type() == Plugin::name || device->is_gpu());
 }
 
 inline DeviceState* device_state_of(const AnyTensor& tensor) {
@@ -133,6 +149,10 @@ inline Result<AnyTensor> on_host(const AnyTensor& tensor) {
   Result<AnyTensor> value = resolve(tensor);
   if (!value || device_state_of(*value) == nullptr) return value;
   return device_state_of(*value)->copy_to_host(*value);
+}
+
+inline Result<AnyTensor> DeviceState::copy_from(const AnyTensor& source) {
+  return copy_from_host(TFE_TRY(on_host(source)));
 }
 
 /// An uninitialised tensor in host memory, to be filled and then given to `place_fresh`.

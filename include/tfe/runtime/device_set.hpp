@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -69,19 +70,49 @@ class DeviceSource {
 TFE_DETAIL_PROCESS_WIDE inline constinit std::atomic<const DeviceSource*> newest_device_source =
     nullptr;
 
+/// A kernel family of a context.
+struct DeviceFamily {
+  /// Appends the devices that the machine has, or says why it has none.
+  using Discover = Status (*)(const std::shared_ptr<ContextState>& context, const AnchorPtr& host,
+                              std::vector<AnchorPtr>& devices);
+
+  DeviceFamily(std::string_view type, Discover find = nullptr) : name(type), discover(find) {}
+
+  std::string_view name;
+  /// Null for a family whose devices are the host under another name.
+  Discover discover;
+};
+
+template <class Device>
+struct Discovery {
+  static_assert(!std::is_same_v<Device, Cuda>, "Include <tfe/cuda.hpp> to use a GPU.");
+  static constexpr DeviceFamily::Discover discover = nullptr;
+};
+
+template <class Device>
+DeviceFamily family_of() {
+  return {Device::name, Discovery<Device>::discover};
+}
+
 /// A context, less the compile-time list of its kernel families.
 class DeviceSet {
  public:
   TFE_DETAIL_COLD DeviceSet(const ContextOptions& options,
-                            std::initializer_list<std::string_view> types, Location caller) {
+                            std::initializer_list<DeviceFamily> families, Location caller) {
     const Result<ContextOptions> resolved = resolve_options(options);
     if (!resolved) {
       status_ = attribute(resolved.error(), "Context", caller);
       return;
     }
     state_ = std::make_shared<ContextState>(*resolved);
-    for (const std::string_view type : types) {
-      for (int index = 0; index < (type == Cpu::name ? options.cpu_devices : 1); ++index) {
+    const AnchorPtr host = make_host_device(Cpu::name, 0);
+    for (const auto& [type, discover] : families) {
+      if (discover != nullptr) {
+        gpus_ = discover(state_, host, devices_);
+        continue;
+      }
+      devices_.push_back(type == Cpu::name ? host : make_host_device(type, 0));
+      for (int index = 1; type == Cpu::name && index < options.cpu_devices; ++index) {
         devices_.push_back(make_host_device(type, index));
       }
     }
@@ -203,12 +234,15 @@ class DeviceSet {
 
   [[nodiscard]] TFE_DETAIL_COLD Failure no_such_device(std::string_view type,
                                                        const std::string& wanted) const {
+    if (type == Cuda::name && !gpus_) return Failure(gpus_.error());
     std::string names;
     for (const AnchorPtr& device : devices_) names += " " + state(device).name();
     return invalid_argument("no {} device matches {}; the context has{}", type, wanted, names);
   }
 
   Status status_;
+  /// Why there are none, if they were looked for.
+  Status gpus_;
   std::shared_ptr<ContextState> state_;
   mutable std::mutex mutex_;
   std::vector<AnchorPtr> devices_;

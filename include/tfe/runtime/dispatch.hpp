@@ -211,17 +211,26 @@ inline bool is_last_use(const Call& call, const Operand& input) {
   return {};
 }
 
+/// Brings each input to the call's device, with its value unless the device takes whole calls.
+[[gnu::always_inline]] inline Status fetch_inputs(Call& call) {
+  for (Operand& input : call.inputs) {
+    if (data_of(input.tensor())->storage >= Storage::Resource) TFE_TRY(await_input(call, input));
+    const TensorData& tensor = *data_of(input.tensor());
+    if (tensor.device.get() != call.site.device || tensor.storage == Storage::Deferred)
+        [[unlikely]] {
+      TFE_TRY(make_available(call, input));
+    }
+  }
+  return {};
+}
+
 /// Runs a call on its device now, past any interceptors and executors.
 [[gnu::noinline]] inline Status execute(Call& call, Tensors& outputs) {
   if (StopSignal::current(call.site.stop_token).requested()) return cancelled();
   DeviceState& device = *call.site.device;
-  for (Operand& input : call.inputs) {
-    if (data_of(input.tensor())->storage >= Storage::Resource) TFE_TRY(await_input(call, input));
-    const TensorData& tensor = *data_of(input.tensor());
-    if (tensor.device.get() != &device || tensor.storage == Storage::Deferred) [[unlikely]] {
-      TFE_TRY(make_available(call, input));
-    }
-  }
+  if (device.kind() == DeviceState::Kind::OwnKernels) [[unlikely]]
+    return device.execute(call, outputs);
+  TFE_TRY(fetch_inputs(call));
   if (device.kind() == DeviceState::Kind::TakesCalls)
     return run_observed(hand_to_device, call, outputs);
   return run_kernel(call, outputs);

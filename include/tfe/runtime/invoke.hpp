@@ -49,6 +49,11 @@ using Returned = decltype(typed_outputs<T, Device>(std::declval<Tensors&>(), Out
 
 template <class T, class Device, class Outputs>
 [[gnu::noinline]] Result<Returned<T, Device, Outputs>> dispatch_typed(Call& call) {
+  if constexpr (std::is_same_v<Device, Cpu> || std::is_same_v<Device, Cuda>) {
+    if (call.site.device != nullptr || std::is_same_v<Device, Cuda>) {
+      TFE_TRY(check_typed_family(call, Device::name));
+    }
+  }
   Tensors outputs;
   TFE_TRY(dispatch(call, outputs));
   if constexpr (Outputs::size == 0) {
@@ -69,8 +74,12 @@ ResultOfOp<Def, T, Device> run_op(const typename Def::Attrs& attrs, std::span<Op
   if constexpr (std::is_same_v<Device, Family>) {
     constexpr bool allowed = dtypes_of<Def>().contains(dtype_of<T>);
     static_assert(allowed, "This op doesn't take tensors of this dtype: convert with tfe::cast.");
-    static_assert(!allowed || Precompiled<Def, Family> || HasKernel<Def, Family, T> ||
-                      std::is_same_v<Family, Plugin>,
+    constexpr bool lacks_kernel =
+        allowed && !Precompiled<Def, Family> && !HasKernel<Def, Family, T>;
+    static_assert(!lacks_kernel || !std::is_same_v<Family, Cuda>,
+                  "This op has no CUDA kernel for this dtype: move its operands to the CPU with "
+                  "tfe::copy_to, or give it one as docs/cuda.md shows.");
+    static_assert(!lacks_kernel || std::is_same_v<Family, Cuda> || std::is_same_v<Family, Plugin>,
                   "This op has no kernel for this device and dtype: specialise tfe::Kernel before "
                   "the first call or, for an elementwise op, include <tfe/custom_op.hpp>.");
   }

@@ -22,6 +22,14 @@ struct Kernel {
   using Missing = void;
 };
 
+namespace detail {
+
+/// Base of the kernels that a GPU has in its table, and finds there from the CPU's description of
+/// their op.
+struct BuiltinKernel {};
+
+}  // namespace detail
+
 /// What a kernel may ask of the runtime: `parallel_for`, `stop_requested` and `threads`.
 class KernelContext : public detail::Workers {
  public:

@@ -171,12 +171,9 @@ class NamedCall {
     if (!entry_->dtypes.contains(dtype))
       return invalid_argument("it doesn't take {} tensors", dtype);
     const DeviceState* device = choose_device(call);
-    const std::string_view family = device != nullptr ? device->type() : Cpu::name;
-    for (const OpsByDType& ops : entry_->devices) {
-      if (ops[0]->device_type == family || family == Plugin::name)
-        return ops[static_cast<std::size_t>(dtype)];
-    }
-    return fail(Code::NotFound, "this table has no {} kernels for it", family);
+    if (const OpInfo* op = entry_->op_for(device, dtype)) return op;
+    return fail(Code::NotFound, "this table has no {} kernels for it",
+                device != nullptr ? device->type() : Cpu::name);
   }
 
   const OpEntry* entry_;

@@ -211,6 +211,20 @@ template <class Def, class Device, class T>
 concept HasKernel = dtypes_of<Def>().contains(dtype_of<T>) &&
                     (Composite<Def> || !requires { typename Kernel<Def, Device, T>::Missing; });
 
+/// Only its address matters. It is no constant, so that no linker merges two.
+template <class Def>
+TFE_DETAIL_PROCESS_WIDE inline constinit char definition_mark = 0;
+
+/// A GPU's kernel takes its context for that of a launch, so it must never run anywhere else.
+template <auto Run>
+Status only_on_gpu(KernelContext& context, const Call& call, const OutputSpec* specs,
+                   Tensors& outputs) {
+  if (call.site.device->kind() == DeviceState::Kind::OwnKernels) {
+    return Run(context, call, specs, outputs);
+  }
+  return invalid_argument("a kernel for {} can't run on {}", Cuda::name, call.site.device->name());
+}
+
 template <class Def, class Device, class T>
 constexpr void describe_kernel(OpInfo& info) {
   using K = Kernel<Def, Device, T>;
@@ -221,7 +235,12 @@ constexpr void describe_kernel(OpInfo& info) {
         "A kernel is `static tfe::Status run(tfe::KernelContext&, const Attrs&, ...)`, "
         "with a View<const T> for each input, then a View<T> or Output<T> for each output.");
   }
-  info.kernel = &KernelThunk<Def, T>::template run<K, !takes_views>;
+  constexpr auto run = &KernelThunk<Def, T>::template run<K, !takes_views>;
+  if constexpr (std::is_same_v<Device, Cuda> && !std::is_base_of_v<BuiltinKernel, K>) {
+    info.kernel = &only_on_gpu<run>;
+  } else {
+    info.kernel = run;
+  }
   info.kernel_allocates = !takes_views;
   using Traits = OpTraits<Def, T>;
   info.broadcasts = takes_views && requires { requires Traits::ShapeRule::broadcasts; } &&
@@ -266,6 +285,7 @@ constexpr OpInfo describe_op() {
   OpInfo info{.name = Def::name,
               .dtype = dtype_of<T>,
               .device_type = Device::name,
+              .definition = &definition_mark<Def>,
               .attrs = &attrs_type<typename Def::Attrs>};
   if constexpr (requires { Def::arguments; }) info.spelling = &spelling_of<Def>;
   info.differentiable = is_differentiable<Def>();
@@ -304,10 +324,20 @@ concept Precompiled =
     false;
 #endif
 
+/// A GPU runs built-in ops from the CPU's descriptions, so that their rules are compiled once. So
+/// it does any op that it has no kernel for, which soft placement can then pass to the CPU.
+template <class Def, class Device, class T>
+concept SharesCpuDescription =
+    std::is_same_v<Device, Cuda> &&
+    (!HasKernel<Def, Cuda, T> || std::is_base_of_v<BuiltinKernel, Kernel<Def, Cuda, T>> ||
+     (Composite<Def> && requires { typename OpFamily<Def>::type; }));
+
 /// Instantiates the op's kernel and gradient rule, unless the precompiled library has them.
 template <class Def, class Device, class T>
 const OpInfo* op_info() {
-  if constexpr (Precompiled<Def, Device>) {
+  if constexpr (SharesCpuDescription<Def, Device, T>) {
+    return op_info<Def, Cpu, T>();
+  } else if constexpr (Precompiled<Def, Device>) {
     using Family = typename OpFamily<Def>::type;
     constexpr std::size_t op = Family::template index_of<Def>();
     return &Family::precompiled()[op][static_cast<std::size_t>(dtype_of<T>)];

@@ -77,6 +77,18 @@ struct OpEntry {
   /// One per kernel family.
   std::vector<OpsByDType> devices;
   std::shared_ptr<void> (*read_attrs)(FieldReader& reader) = nullptr;
+
+  /// The op for a device, which is null for the default one. Null if no listed family will do.
+  [[nodiscard]] const OpInfo* op_for(const DeviceState* device, DType dtype) const {
+    const std::string_view family = device != nullptr ? device->type() : Cpu::name;
+    const OpInfo* served = nullptr;
+    for (const OpsByDType& ops : devices) {
+      const OpInfo* op = ops[static_cast<std::size_t>(dtype)];
+      if (op->device_type == family) return op;
+      if (served == nullptr && device != nullptr && device->serves(op->device_type)) served = op;
+    }
+    return served;
+  }
 };
 
 /// An op that only graphs run, as graph/graph_op.hpp defines it.

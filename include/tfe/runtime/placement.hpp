@@ -49,6 +49,21 @@ inline DeviceState* choose_device(const Call& call) {
                           call.site.device->name());
 }
 
+/// A GPU serves both families' descriptions, so a call whose static types name one of the two is
+/// checked apart.
+[[gnu::noinline]] inline Status check_typed_family(const Call& call, std::string_view family) {
+  for (const Operand& input : call.inputs) {
+    if (input.tensor().is_null()) return {};
+  }
+  const DeviceState* device = choose_device(call);
+  if (call.op->transfers || (device != nullptr && device->is_gpu()) == (family == Cuda::name)) {
+    return {};
+  }
+  const std::string place = device != nullptr ? device->name() : "the default device";
+  return attributed<void>(invalid_argument("a kernel for {} can't run on {}", family, place),
+                          call.op->name, call.site.location);
+}
+
 /// Gives a scalar operand its home, or checks that a tensor may come to the call's device.
 [[gnu::noinline]] inline Status admit_stranger(const Call& call, Operand& input) {
   DeviceState& device = *call.site.device;
@@ -97,7 +112,7 @@ TFE_DETAIL_COLD inline Status check_policy(const Call& call, const AnyTensor& in
                               input.tensor().device_name());
     }
     if (!call.op->transfers) TFE_TRY(check_policy(call, input.tensor()));
-    input.replace(TFE_TRY(device.copy_from_host(TFE_TRY(on_host(input.tensor())))));
+    input.replace(TFE_TRY(device.copy_from(input.tensor())));
   }
   if (device.kind() != DeviceState::Kind::TakesCalls) {
     input.replace(TFE_TRY(resolve(input.tensor())));

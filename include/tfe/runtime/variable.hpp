@@ -67,7 +67,7 @@ struct AssignSubVariableOp : detail::VariableWrite {
 }  // namespace ops
 
 template <class Device, class T>
-struct Kernel<ops::ReadVariableOp, Device, T> {
+struct Kernel<ops::ReadVariableOp, Device, T> : detail::BuiltinKernel {
   static Status run(KernelContext& /*context*/, const NoAttrs& /*attrs*/, const AnyTensor& resource,
                     Output<T> value) {
     detail::VariableState& variable = *TFE_TRY(detail::variable_state(resource));
@@ -100,7 +100,7 @@ namespace detail {
 }  // namespace detail
 
 template <class Device, class T>
-struct Kernel<ops::AssignVariableOp, Device, T> {
+struct Kernel<ops::AssignVariableOp, Device, T> : detail::BuiltinKernel {
   static Status run(KernelContext& /*context*/, const ops::AssignVariableOp::Attrs& attrs,
                     const AnyTensor& resource, View<const T> value) {
     return detail::assign_variable(attrs, resource, value.tensor());

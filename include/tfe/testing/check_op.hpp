@@ -133,12 +133,12 @@ Status add_family(SweptOp& op, const DeviceSet& devices) {
 }
 
 template <class Choice>
-constexpr std::string_view family_name() {
+DeviceFamily chosen_family() {
   if constexpr (DeviceType<Choice>) {
-    return Choice::name;
+    return family_of<Choice>();
   } else {
     static_assert(Element<Choice>, "After the op, check_op takes dtypes and device types.");
-    return Cpu::name;
+    return family_of<Cpu>();
   }
 }
 
@@ -146,7 +146,7 @@ template <class Def, class T, class... Choices>
 Status sweep_dtype(const testing::OpCheckOptions<typename Def::Attrs>& options, Location caller) {
   static_assert(RunsOnCpu<Def, T>, "This op has no CPU kernel for this dtype.");
   constexpr bool elementwise = std::derived_from<Def, Elementwise>;
-  const DeviceSet one_thread({.threads = 1}, {Cpu::name, family_name<Choices>()...}, caller);
+  const DeviceSet one_thread({.threads = 1}, {Cpu::name, chosen_family<Choices>()...}, caller);
   const DeviceSet three_threads({.threads = 3}, {Cpu::name}, caller);
   SweptOp op{};
   op.attrs = &options.attrs;
