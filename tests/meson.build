@@ -213,6 +213,7 @@ if 'conformance' in suites
   conformance = executable(
     'conformance',
     'conformance/main.cpp',
+    'conformance/target.cpp',
     include_directories: '.',
     dependencies: [tfe_precompiled_dep, json_dep],
     override_options: quick_to_build,
