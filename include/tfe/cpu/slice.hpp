@@ -10,14 +10,6 @@
 namespace tfe {
 namespace detail {
 
-/// The flat position of the corner whose coordinates are every `step`th entry of `corner`.
-inline std::int64_t corner_offset(const Shape& shape, const Ints& corner, int step) {
-  std::int64_t offset = 0;
-  for (int axis = 0; axis < shape.rank(); ++axis)
-    offset = offset * shape[axis] + corner[axis * step];
-  return offset;
-}
-
 /// Makes `y` the elements along a walk over `x` from `offset`, in `x`'s buffer if they are
 /// adjacent.
 template <class T>
@@ -36,32 +28,6 @@ Status pad_with(const Workers& workers, const Ints& paddings, View<const T> x, T
   return scatter_walk<sizeof(T)>(workers, box_walk(x.shape(), y.shape()), x.size(), x.data(),
                                  y.data() + corner_offset(y.shape(), paddings, 2));
 }
-
-/// Takes a whole as a matrix whose rows start at `axis`, and each part as its next few columns.
-class ColumnBands {
- public:
-  ColumnBands(const Shape& whole, std::int64_t axis)
-      : rows_(whole.num_elements(0, from_front(axis, whole.rank()))),
-        columns_(whole.num_elements(from_front(axis, whole.rank()), whole.rank())) {}
-
-  /// Where the next band starts.
-  [[nodiscard]] std::int64_t offset() const { return offset_; }
-
-  /// Visits the next band, which has `count` elements, and moves past it.
-  Walk take(std::int64_t count) {
-    Walk walk;
-    if (count == 0) return walk;
-    walk.nest(rows_, columns_);
-    walk.nest(count / rows_, 1);
-    offset_ += count / rows_;
-    return walk;
-  }
-
- private:
-  std::int64_t rows_;
-  std::int64_t columns_;
-  std::int64_t offset_ = 0;
-};
 
 template <class T>
 Status join_along(const KernelContext& context, std::int64_t axis,

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "tfe/core/shape.hpp"
+#include "tfe/core/walk.hpp"
 #include "tfe/runtime/workers.hpp"
 
 namespace tfe::detail {
@@ -19,58 +19,6 @@ inline constexpr std::int64_t light_grain = 1 << 15;
 /// How many items of `size` elements make a chunk of about `elements`.
 constexpr std::int64_t items_per_chunk(std::int64_t size, std::int64_t elements = light_grain) {
   return std::max<std::int64_t>(elements / std::max<std::int64_t>(size, 1), 1);
-}
-
-/// Nested loops, outermost first, with strides in elements. There is always at least one.
-struct Walk {
-  Ints sizes = {1};
-  Ints strides = {0};
-
-  /// Adds an innermost loop, merged into the last one where they step as one.
-  [[gnu::noinline]] void nest(std::int64_t size, std::int64_t stride) {
-    if (size == 1) return;
-    if (sizes.back() == 1 || strides.back() == size * stride) {
-      sizes.back() *= size;
-      strides.back() = stride;
-    } else {
-      sizes.push_back(size);
-      strides.push_back(stride);
-    }
-  }
-
-  [[nodiscard]] int depth() const { return static_cast<int>(sizes.size()); }
-  [[nodiscard]] bool is_dense() const { return depth() == 1 && (strides[0] == 1 || sizes[0] == 1); }
-
-  /// Where step `position` of the walk lands.
-  [[nodiscard]] std::int64_t offset_of(std::int64_t position) const {
-    std::int64_t offset = 0;
-    for (int loop = depth() - 1; loop > 0; --loop) {
-      offset += position % sizes[loop] * strides[loop];
-      position /= sizes[loop];
-    }
-    return offset + position * strides[0];
-  }
-};
-
-/// Visits `source` as if it were broadcast to `target`.
-[[gnu::noinline]] inline Walk broadcast_walk(const Shape& source, const Shape& target) {
-  Walk walk;
-  const int extra_axes = target.rank() - source.rank();
-  for (int axis = -extra_axes; axis < source.rank(); ++axis) {
-    const bool repeats = axis < 0 || source[axis] == 1;
-    walk.nest(target[axis + extra_axes],
-              repeats ? 0 : source.num_elements(axis + 1, source.rank()));
-  }
-  return walk;
-}
-
-/// Visits a box of `sizes` at the start of an array of shape `whole`.
-inline Walk box_walk(const Shape& sizes, const Shape& whole) {
-  Walk walk;
-  for (int axis = 0; axis < whole.rank(); ++axis) {
-    walk.nest(sizes[axis], whole.num_elements(axis + 1, whole.rank()));
-  }
-  return walk;
 }
 
 template <std::size_t Size>

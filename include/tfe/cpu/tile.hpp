@@ -6,33 +6,6 @@
 #include "tfe/ops/tile.hpp"
 
 namespace tfe {
-namespace detail {
-
-inline Walk tiled_walk(const Shape& x, const Ints& multiples) {
-  Walk walk;
-  // The multiples of an empty tensor may be too large to multiply.
-  if (x.num_elements() == 0 || Shape(multiples).num_elements() == 0) return walk;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    walk.nest(multiples[axis], 0);
-    walk.nest(x[axis], x.num_elements(axis + 1, x.rank()));
-  }
-  return walk;
-}
-
-/// Visits `x` backwards along `axes`, and adds to `offset` where that starts.
-inline Walk reversed_walk(const Shape& x, const Ints& axes, std::int64_t& offset) {
-  Walk walk;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const std::int64_t stride = x.num_elements(axis + 1, x.rank());
-    bool reversed = false;
-    for (const std::int64_t named : axes) reversed |= from_front(named, x.rank()) == axis;
-    walk.nest(x[axis], reversed ? -stride : stride);
-    if (reversed) offset += (x[axis] - 1) * stride;
-  }
-  return walk;
-}
-
-}  // namespace detail
 
 template <class T>
 struct Kernel<ops::Tile, Cpu, T> {

@@ -78,16 +78,6 @@ void transpose_one_tile(const std::byte* from, std::int64_t from_stride, std::by
   }
 }
 
-/// Visits an array of `shape` in the order of its axes that `perm` gives.
-inline Walk permuted_walk(const Shape& shape, const Ints& perm) {
-  Walk walk;
-  for (const std::int64_t listed : perm) {
-    const int axis = from_front(listed, shape.rank());
-    walk.nest(shape[axis], shape.num_elements(axis + 1, shape.rank()));
-  }
-  return walk;
-}
-
 /// Fills `count` dense elements from a `permuted_walk` over `source`.
 template <std::size_t Size>
 Status transpose_elements(const Workers& workers, const Walk& walk, std::int64_t count,

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "tfe/core/shape.hpp"
+#include "tfe/core/walk.hpp"
 
 namespace tfe::detail {
 
@@ -129,6 +129,25 @@ class SliceRegion {
     if (step > 0 ? stop <= start : stop >= start) return add(start, step, 0);
     return add(start, step, (stop - start + (step > 0 ? -1 : 1)) / step + 1);
   }
+};
+
+/// The elements of an array that a strided slice selects.
+struct SlicePath {
+  /// The shape rule must have passed.
+  [[gnu::noinline]] SlicePath(const StridedSliceAttrs& attrs, const Shape& whole) {
+    SliceRegion region;
+    shape = *region.select(attrs, whole);
+    if (shape.num_elements() == 0) return;
+    offset = corner_offset(whole, region.starts, 1);
+    for (int axis = 0; axis < whole.rank(); ++axis) {
+      walk.nest(region.counts[axis],
+                region.steps[axis] * whole.num_elements(axis + 1, whole.rank()));
+    }
+  }
+
+  Shape shape;
+  Walk walk;
+  std::int64_t offset = 0;
 };
 
 }  // namespace tfe::detail
