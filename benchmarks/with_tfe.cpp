@@ -12,9 +12,9 @@
 namespace bench {
 namespace {
 
-using fashion_mnist::Batch;
-using fashion_mnist::Floats;
-using fashion_mnist::Layer;
+using Batch = fashion_mnist::Batch<tfe::Cpu>;
+using Floats = fashion_mnist::Floats<tfe::Cpu>;
+using Layer = fashion_mnist::Layer<tfe::Cpu>;
 using Tensors = std::vector<Floats>;
 using Variables = std::vector<tfe::Variable<float>>;
 
@@ -50,7 +50,7 @@ std::vector<Variant> mlp_step(const Tensors& in) {
   return step_variants(variables,
                        [=, optimizer = std::move(optimizer), batch = batch_of(in)]() mutable {
                          tfe::GradientTape tape;
-                         auto logits = dense(tfe::relu(dense(batch.images, hidden)), output);
+                         auto logits = output.dense(tfe::relu(hidden.dense(batch.images)));
                          auto loss = tfe::mean(tfe::cross_entropy(logits, batch.labels));
                          tfe::unwrap(optimizer.apply(tape.gradient(loss, optimizer.variables())));
                          return tfe::unwrap(tfe::item(loss));
@@ -58,15 +58,15 @@ std::vector<Variant> mlp_step(const Tensors& in) {
 }
 
 std::vector<Variant> demo_step(const Tensors& in) {
-  const fashion_mnist::Model model = {layer_of(in, 0), layer_of(in, 1), layer_of(in, 2),
-                                      layer_of(in, 3)};
+  const fashion_mnist::Model<tfe::Cpu> model = {layer_of(in, 0), layer_of(in, 1), layer_of(in, 2),
+                                                layer_of(in, 3)};
   tfe::Adam optimizer(model.variables(), {.learning_rate = adam_learning_rate,
                                           .beta1 = adam_beta1,
                                           .beta2 = adam_beta2,
                                           .epsilon = adam_epsilon});
   return step_variants(model.variables(),
                        [=, optimizer = std::move(optimizer), batch = batch_of(in)]() mutable {
-                         return tfe::unwrap(train_step(model, optimizer, batch));
+                         return tfe::unwrap(tfe::item(train_step(model, optimizer, batch)));
                        });
 }
 

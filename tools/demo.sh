@@ -1,17 +1,28 @@
 #!/usr/bin/env bash
-# Usage: tools/demo.sh [--data DIR | --generated] [--epochs N] [--seed N]
+# Usage: tools/demo.sh [--data DIR | --generated] [--device cpu|cuda] [--epochs N] [--seed N]
 #
-# Installs what is missing, builds the demo into build-demo/, and trains a classifier on
-# Fashion-MNIST. Ctrl-C stops it.
+# Installs what is missing, builds the demo into build-demo/ or build-demo-cuda/, and trains a
+# classifier on Fashion-MNIST. Ctrl-C stops it. The CUDA toolkit and cuDNN are never installed.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-needs_dataset=true
+needs_dataset=true demo_dir=$build_dir-demo cuda=disabled previous=
 for argument; do
   case $argument in
     --data | --data=* | --generated | --help | -h) needs_dataset=false ;;
   esac
+  if [[ $argument == --device=cuda || "$previous $argument" == '--device cuda' ]]; then
+    demo_dir=$build_dir-demo-cuda cuda=enabled
+  fi
+  previous=$argument
 done
+
+if [[ $cuda == enabled ]]; then
+  # The toolkit's installer leaves PATH alone.
+  have nvcc || PATH=$PATH:/usr/local/cuda/bin
+  have nvcc || die "--device cuda needs nvcc, which is neither on PATH nor in /usr/local/cuda/bin;" \
+    "see docs/cuda.md"
+fi
 
 install_build_packages libcli11-dev zlib1g-dev
 if $needs_dataset; then
@@ -19,8 +30,8 @@ if $needs_dataset; then
 fi
 
 program=examples/fashion_mnist/fashion_mnist
-configure "$build_dir-demo" -Ddemo=enabled -Dtests=[] -Db_ndebug=true
-build "$build_dir-demo" "$program" >&2
+configure "$demo_dir" -Ddemo=enabled "-Dcuda=$cuda" -Dtests=[] -Db_ndebug=true
+build "$demo_dir" "$program" >&2
 
 # With exec, a signal sent to this script reaches the demo.
-exec "$build_dir-demo/$program" "$@"
+exec "$demo_dir/$program" "$@"

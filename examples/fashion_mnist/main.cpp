@@ -10,6 +10,10 @@
 #include <system_error>
 #include <tfe/tfe.hpp>
 
+#if defined(TFE_WITH_CUDA)
+#include <tfe/cuda.hpp>
+#endif
+
 #include "dataset.hpp"
 #include "generated_data.hpp"
 #include "interrupt.hpp"
@@ -35,16 +39,30 @@ tfe::Result<Dataset> choose_dataset(const Options& options) {
   return generate_dataset(10'000);
 }
 
-tfe::Status run(const Options& options) {
+template <class Device>
+tfe::Status run_on(const tfe::DeviceRef<Device>& device, const Options& options) {
   const Dataset data = TFE_TRY(choose_dataset(options));
   fmt::print("Training on {} images and testing on {}. Ctrl-C stops.\n", data.train.count(),
              data.test.count());
   std::fflush(stdout);
 
-  const Model model = TFE_TRY(Model::random(options.seed));
+  const auto model = TFE_TRY(Model<Device>::random(options.seed, device));
   TFE_TRY(train(model, data.train, options.epochs, options.seed, stdout));
   fmt::print("test accuracy: {:.3f}\n", TFE_TRY(accuracy(model, data.test)));
   return {};
+}
+
+tfe::Status run(const Options& options) {
+  if (options.device == "cpu") return run_on(TFE_TRY(tfe::default_device()), options);
+#if defined(TFE_WITH_CUDA)
+  const tfe::Context<tfe::Cpu, tfe::Cuda> context;
+  const auto gpu = TFE_TRY(context.device<tfe::Cuda>());
+  fmt::print("Using {}.\n", TFE_TRY(tfe::cuda::properties(gpu)).name);
+  return run_on(gpu, options);
+#else
+  return tfe::fail(tfe::Code::Unavailable,
+                   "this program was built without CUDA; use tools/demo.sh --device cuda");
+#endif
 }
 
 }  // namespace

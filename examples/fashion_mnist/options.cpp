@@ -13,6 +13,9 @@ Options parse_options(int argc, char** argv) {
       "Folder of the four IDX files, in place of Debian's dataset-fashion-mnist");
   data->type_name("DIR");
   app.add_flag("--generated", options.generated, "Train on generated images")->excludes(data);
+  app.add_option("--device", options.device, "Train on the processor, or on the first NVIDIA GPU")
+      ->check(CLI::IsMember({"cpu", "cuda"}))
+      ->capture_default_str();
   app.add_option("--epochs", options.epochs, "Passes over the training images")
       ->check(CLI::Range(1, 1000))
       ->capture_default_str();

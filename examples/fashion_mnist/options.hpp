@@ -9,6 +9,8 @@ namespace fashion_mnist {
 struct Options {
   std::optional<std::string> data_folder;
   bool generated = false;
+  /// "cpu" or "cuda".
+  std::string device = "cpu";
   int epochs = 3;
   std::uint32_t seed = 1;
 };

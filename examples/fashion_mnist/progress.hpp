@@ -15,19 +15,20 @@ class Progress {
   /// Ends the bar's line, even if the epoch was cut short.
   ~Progress();
 
-  /// Records a step over `images` images, whose mean loss was `loss`.
-  void advance(std::int64_t images, float loss);
+  /// Records a step over `images` images, and says whether it is time to `show`.
+  [[nodiscard]] bool advance(std::int64_t images);
+
+  /// `loss_sum` is over all of the epoch's images so far.
+  void show(double loss_sum);
 
  private:
-  void show() const;
-
   std::FILE* out_;
   bool on_terminal_;
   int epoch_;
   int epochs_;
   std::int64_t image_count_;
   std::int64_t images_done_ = 0;
-  double loss_sum_ = 0;
+  bool has_shown_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

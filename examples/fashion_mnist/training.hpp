@@ -13,12 +13,15 @@
 
 namespace fashion_mnist {
 
-/// Updates the model from one batch, and returns the loss that it had on that batch.
-inline tfe::Result<float> train_step(const Model& model, auto& optimizer, const Batch& batch) {
+/// Updates the model from one batch, and returns the loss that it had on that batch. Nothing here
+/// reads a tensor, so on a GPU it returns as soon as the kernels are queued.
+template <class Device>
+tfe::Result<Floats<Device>> train_step(const Model<Device>& model, auto& optimizer,
+                                       const Batch<Device>& batch) {
   tfe::GradientTape tape;
   auto loss = tfe::mean(tfe::cross_entropy(model.logits(batch.images), batch.labels));
   TFE_TRY(optimizer.apply(tape.gradient(loss, optimizer.variables())));
-  return tfe::item(loss);
+  return loss;
 }
 
 /// Climbs for the first tenth of training and then falls to zero, which gets far in few epochs.
@@ -30,36 +33,42 @@ inline double learning_rate(std::int64_t step, std::int64_t steps) {
 
 /// Trains with Adam, showing progress on `out`. Under a stopped `tfe::StopScope` the next op fails,
 /// so this returns `Code::Cancelled` with no check of its own.
-inline tfe::Status train(const Model& model, const Examples& examples, int epochs,
-                         std::uint32_t seed, std::FILE* out) {
-  Batches batches = TFE_TRY(Batches::of(examples));
+template <class Device>
+tfe::Status train(const Model<Device>& model, const Examples& examples, int epochs,
+                  std::uint32_t seed, std::FILE* out) {
+  const auto device = TFE_TRY(model.device());
+  auto batches = TFE_TRY(Batches<Device>::of(examples, device));
   tfe::Adam optimizer(model.variables());
   std::mt19937 random(seed);
 
   std::int64_t step = 0;
   for (int epoch = 1; epoch <= epochs; ++epoch) {
     Progress progress(out, epoch, epochs, examples.count());
-    batches.shuffle(random);
+    TFE_TRY(batches.shuffle(random));
+    auto loss_sum = tfe::zeros<float>({}, device);
     for (std::int64_t i = 0; i < batches.count(); ++i) {
-      const Batch batch = TFE_TRY(batches.draw(i));
+      const auto batch = TFE_TRY(batches.draw(i));
       optimizer.set_learning_rate(learning_rate(step++, epochs * batches.count()));
-      const float loss = TFE_TRY(train_step(model, optimizer, batch));
-      progress.advance(batch.labels.size(), loss);
+      const std::int64_t images = batch.labels.size();
+      loss_sum = loss_sum + TFE_TRY(train_step(model, optimizer, batch)) * images;
+      if (progress.advance(images)) progress.show(TFE_TRY(tfe::item(loss_sum)));
     }
   }
   return {};
 }
 
 /// The share of the examples whose best-scoring class is their label.
-inline tfe::Result<double> accuracy(const Model& model, const Examples& examples) {
-  const Batches batches = TFE_TRY(Batches::of(examples));
-  double correct = 0;
+template <class Device>
+tfe::Result<double> accuracy(const Model<Device>& model, const Examples& examples) {
+  const auto device = TFE_TRY(model.device());
+  const auto batches = TFE_TRY(Batches<Device>::of(examples, device));
+  auto correct = tfe::zeros<std::int32_t>({}, device);
   for (std::int64_t i = 0; i < batches.count(); ++i) {
-    const Batch batch = TFE_TRY(batches.draw(i));
+    const auto batch = TFE_TRY(batches.draw(i));
     auto guesses = tfe::cast<std::int32_t>(tfe::argmax(model.logits(batch.images), {.axis = 1}));
-    correct += TFE_TRY(tfe::item(tfe::sum(tfe::cast<float>(tfe::equal(guesses, batch.labels)))));
+    correct = correct + tfe::sum(tfe::cast<std::int32_t>(tfe::equal(guesses, batch.labels)));
   }
-  return correct / static_cast<double>(examples.count());
+  return TFE_TRY(tfe::item(correct)) / static_cast<double>(examples.count());
 }
 
 }  // namespace fashion_mnist

@@ -26,7 +26,9 @@ std::string read_line(std::FILE* pipe) {
 
 /// Runs the real program. With `interrupt`, sends it Ctrl-C's signal at its first sign of progress.
 DemoRun run_demo(const std::string& arguments, bool interrupt = false) {
-  const std::string command = fmt::format("echo $$; exec '{}' {} 2>&1", DEMO_PROGRAM, arguments);
+  // With no GPU in sight, so that every machine gives the same.
+  const std::string command = fmt::format("echo $$; exec env CUDA_VISIBLE_DEVICES=-1 '{}' {} 2>&1",
+                                          DEMO_PROGRAM, arguments);
   std::FILE* pipe = popen(command.c_str(), "r");
   REQUIRE(pipe != nullptr);
   const pid_t demo = std::stoi(read_line(pipe));
@@ -64,9 +66,17 @@ TEST_CASE("the demo never falls back to generated data when --data is wrong") {
 }
 
 TEST_CASE("the demo refuses bad flags") {
-  const DemoRun run = run_demo(GENERATE("--epochs 0", "--colour", "--generated --data ."));
+  const DemoRun run =
+      run_demo(GENERATE("--epochs 0", "--colour", "--generated --data .", "--device tpu"));
   CHECK(run.exit_code == 2);
   CHECK_THAT(run.output, ContainsSubstring("--help"));
+}
+
+TEST_CASE("the demo says why it can't use a GPU, and doesn't fall back to the CPU") {
+  const DemoRun run = run_demo("--generated --device cuda");
+  CHECK(run.exit_code == 1);
+  CHECK_THAT(run.output, Catch::Matchers::StartsWith("error: ") && !ContainsSubstring("epoch"));
+  CHECK_THAT(run.output, ContainsSubstring("without CUDA") || ContainsSubstring("no GPU"));
 }
 
 TEST_CASE("Ctrl-C stops the demo cleanly") {

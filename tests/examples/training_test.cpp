@@ -15,7 +15,7 @@ namespace fashion_mnist::testing {
 
 TEST_CASE("a short training run learns the generated data") {
   const Dataset data = generate_dataset(1000);
-  const Model model = tfe::unwrap(Model::random(1));
+  const auto model = tfe::unwrap(Model<tfe::Cpu>::random(1, *tfe::default_device()));
   CHECK(tfe::unwrap(accuracy(model, data.test)) < 0.3);
   tfe::unwrap(train(model, data.train, 4, 1, stdout));
   CHECK(tfe::unwrap(accuracy(model, data.test)) > 0.9);
@@ -27,13 +27,13 @@ TEST_CASE("shuffled batches keep images with their labels, and hold each once") 
     examples.pixels.insert(examples.pixels.end(), image_side * image_side, i);
     examples.labels.push_back(i);
   }
-  Batches batches = tfe::unwrap(Batches::of(examples));
+  auto batches = tfe::unwrap(Batches<tfe::Cpu>::of(examples, *tfe::default_device()));
   std::mt19937 random;
-  batches.shuffle(random);
+  tfe::unwrap(batches.shuffle(random));
 
   std::vector<std::int32_t> seen;
   for (std::int64_t i = 0; i < batches.count(); ++i) {
-    const Batch batch = tfe::unwrap(batches.draw(i));
+    const auto batch = tfe::unwrap(batches.draw(i));
     const auto pixels = tfe::unwrap(tfe::to_vector(batch.images));
     const auto labels = tfe::unwrap(tfe::to_vector(batch.labels));
     for (std::size_t row = 0; row < labels.size(); ++row) {
@@ -47,7 +47,7 @@ TEST_CASE("shuffled batches keep images with their labels, and hold each once") 
 
 TEST_CASE("training under a stopped token is cancelled and leaves the model alone") {
   const Dataset data = generate_dataset(100);
-  const Model model = tfe::unwrap(Model::random(1));
+  const auto model = tfe::unwrap(Model<tfe::Cpu>::random(1, *tfe::default_device()));
   std::stop_source source;
   source.request_stop();
   {
