@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -48,6 +49,30 @@ struct ReverseSequence {
 }  // namespace ops
 
 namespace detail {
+
+/// An input of `ReverseSequence` as rows: what lies along the axes after both of the options'.
+struct SequenceAxes {
+  SequenceAxes(const ReverseSequenceOptions& options, const Shape& x) {
+    const int time = from_front(options.seq_dim, x.rank());
+    const int batch = from_front(options.batch_dim, x.rank());
+    const int row_axis = std::max(time, batch) + 1;
+    steps = x[time];
+    width = x.num_elements(row_axis, x.rank());
+    step_stride = x.num_elements(time + 1, row_axis);
+    sequence_stride = x.num_elements(batch + 1, row_axis);
+  }
+
+  std::int64_t steps;
+  std::int64_t width;
+  /// In rows.
+  std::int64_t step_stride;
+  std::int64_t sequence_stride;
+};
+
+inline Failure bad_sequence_length(std::int64_t length, std::int64_t position, std::int64_t steps) {
+  return invalid_argument("length {} at position {} is not in [0, {}]", length, position, steps);
+}
+
 struct SequenceOps : TypeList<ops::ReverseSequence> {
   static PrecompiledTable precompiled();
 };
