@@ -5,6 +5,8 @@
 #include <map>
 #include <memory>
 
+#include "loans.hpp"
+
 namespace tfe::detail::gpu {
 
 bool environment_says(const char* name, std::string_view value) {
@@ -88,6 +90,7 @@ Status Gpu::download(void* to, const void* from, std::size_t bytes) {
   const std::uint64_t launches = stream.launches();
   TFE_TRY(staging.download(to, from, bytes));
   stream.acquit(launches);
+  end_finished_loans(stream);
   return ledger.decide(checks);
 }
 

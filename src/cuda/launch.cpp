@@ -52,7 +52,10 @@ class RunningOp final : public Launch {
       // A view of an input or a variable has that buffer's doubts already.
       if (tensor.storage != Storage::Allocated && !tensor.is_exclusive()) continue;
       computed = true;
-      if (Buffer* buffer = Buffer::behind(output)) buffer->doubts = doubts_;
+      // A buffer that the op only passes on, as `Recv` does, keeps those that it came with.
+      if (Buffer* buffer = Buffer::behind(output)) {
+        buffer->doubts = buffer->doubts ? joined(buffer->doubts, doubts_) : doubts_;
+      }
     }
     if (computed) gpu_->stream.note_launch(identity(), is_custom);
     return device_->is_synchronous() ? read_now(nullptr, nullptr, 0) : Status();

@@ -1,6 +1,7 @@
 // Calls that must not compile.
 
 #include <tfe/custom_op.hpp>
+#include <tfe/eigen.hpp>
 
 #include "misuse.hpp"
 
@@ -23,6 +24,8 @@ void uses(const tfe::TensorHandle<float>& x, const tfe::TensorHandle<int>& n,
          tfe::sum(self, {.axes = {0, 1}}));
   MISUSE(8, "gives fractions", tfe::map([](int a) { return a * 0.5; }, tfe::cast<int>(self)),
          tfe::map([](int a) { return a * 2; }, tfe::cast<int>(self)));
+  MISUSE(9, "can't map a GPU's memory", tfe::to_eigen(tfe::as<float, tfe::Cuda>(self.erased())),
+         tfe::to_eigen(self));
 }
 
 }  // namespace misuse

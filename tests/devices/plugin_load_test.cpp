@@ -113,6 +113,7 @@ TEST_CASE("what a plugin declares is checked") {
   check_fails(tfe::load_plugin(Twin("twice", "CARD").path), Code::AlreadyExists,
               "two Neg kernels for float32");
   check_fails(tfe::load_plugin(Twin("", "CPU").path), Code::AlreadyExists, "CPU is taken");
+  check_fails(tfe::load_plugin(Twin("", "GPU").path), Code::AlreadyExists, "GPU is taken");
   CHECK(tfe::load_plugin(Twin("", "CARD").path));
   check_fails(tfe::load_plugin(Twin("", "CARD").path), Code::AlreadyExists, "CARD is taken");
 }

@@ -55,6 +55,7 @@ inline Status deliver_to_arguments(BackwardCall& call, std::size_t arguments,
       return invalid_argument("the rule gave {} {} for argument {}, which is {} {}", tensor.dtype(),
                               tensor.shape(), i, input.dtype, input.shape);
     }
+    TFE_TRY(check_same_side("a gradient that the rule gave", tensor, input.value));
     if (call.dx[i] != nullptr) TFE_TRY(accumulate(*call.dx[i], std::move(tensor)));
   }
   return {};

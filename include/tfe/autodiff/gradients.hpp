@@ -39,6 +39,17 @@ struct GradientRequest {
   Unconnected unconnected;
 };
 
+/// A rule may hand a derivative on as it is, which would leave it where its type says it is not.
+inline Status check_same_side(std::string_view what, const AnyTensor& derivative,
+                              const AnyTensor& tensor) {
+  const auto is_on_gpu = [](const AnyTensor& x) {
+    return !x.is_null() && device_state_of(x) != nullptr && device_state_of(x)->is_gpu();
+  };
+  if (is_on_gpu(derivative) == is_on_gpu(tensor)) return {};
+  return invalid_argument("{} is on {}, but its tensor is on {}; use copy_to", what,
+                          derivative.device_name(), tensor.device_name());
+}
+
 /// Checks the seeds that were given, or makes them.
 inline Status settle_seeds(GradientRequest& request) {
   const bool given = !request.seeds.empty();
@@ -57,6 +68,7 @@ inline Status settle_seeds(GradientRequest& request) {
       return invalid_argument("seed {} must be {} {} like its target, got {} {}", i, target.dtype(),
                               shape, seed.dtype(), seed.shape());
     }
+    TFE_TRY(check_same_side("a seed", request.seeds[i], target));
   }
   return {};
 }

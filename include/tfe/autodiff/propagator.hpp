@@ -40,6 +40,7 @@ class Propagator final : public Interceptor {
       return invalid_argument("a tangent must be {} {} like its tensor, got {} {}", value.dtype(),
                               shape, tangent.dtype(), tangent.shape());
     }
+    TFE_TRY(check_same_side("a tangent", tangent, value));
     AnyTensor sum;
     if (const Result<AnyTensor>* known = table_.find(primal.tensor)) sum = TFE_TRY(*known);
     TFE_TRY(primal.accumulate(sum, tangent));

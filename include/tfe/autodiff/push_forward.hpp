@@ -14,11 +14,15 @@
 
 namespace tfe::detail {
 
-/// Whether `tensor` is known to hold a number other than zero. Only host memory is looked at.
-inline bool is_visibly_nonzero(const AnyTensor& tensor) {
-  if (data_of(tensor)->storage == Storage::Deferred || !device_state_of(tensor)->in_host_memory()) {
+/// Whether `tensor` is known to hold a number other than zero. Only host memory and a GPU's
+/// are looked at.
+inline Result<bool> is_visibly_nonzero(const AnyTensor& source) {
+  const DeviceState& device = *device_state_of(source);
+  if (data_of(source)->storage == Storage::Deferred ||
+      !(device.in_host_memory() || (device.is_gpu() && !device.is_custom()))) {
     return false;
   }
+  const AnyTensor tensor = TFE_TRY(on_host(source));
   bool found = false;
   visit_dtype<dtypes::inexact>(tensor.dtype(), [&]<class T>(std::type_identity<T>) {
     for (const T& element : View<const T>(tensor)) found |= element != T(0);
@@ -169,7 +173,7 @@ class PushForward {
   static Status seed(BackwardPass& pass, const AnyTensor& gradient, const AnyTensor& tangent) {
     AnyTensor* sum = pass.gradient_of(gradient);
     if (sum == nullptr) {
-      if (!is_visibly_nonzero(gradient)) return {};
+      if (!TFE_TRY(is_visibly_nonzero(gradient))) return {};
       return fail(Code::Unimplemented,
                   "forward mode needs a gradient rule that takes dy through differentiable ops");
     }

@@ -69,10 +69,12 @@ class MatrixMap : public Eigen::Map<const RowMajorMatrix<T>> {
   Values<T> elements_;
 };
 
-/// A tensor as an Eigen matrix, without a copy if it is in host memory.
+/// A tensor as an Eigen matrix, without a copy if it is in host memory. It takes no GPU's.
 template <TensorLike X>
 Result<MatrixMap<detail::ElementOf<X>>> to_eigen(const X& x,
                                                  Location caller = Location::current()) {
+  static_assert(!detail::same_family<detail::DeviceOf<X>, Cuda>,
+                "Eigen can't map a GPU's memory: move the tensor to the CPU with tfe::copy_to.");
   return MatrixMap<detail::ElementOf<X>>(TFE_TRY(tfe::values(x, caller)));
 }
 

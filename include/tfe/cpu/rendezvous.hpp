@@ -30,7 +30,7 @@ Status receive_tensor(const KernelContext& context, const ops::RendezvousKey& ke
                               dtype);
     }
     if (device_state_of(sent) == &device) return deliver(sent);
-    return deliver(TFE_TRY(device.copy_from_host(TFE_TRY(on_host(sent)))));
+    return deliver(TFE_TRY(device.copy_from(sent)));
   };
   const auto pop = [&](BlockingQueue& channel) { return channel.pop(context, 1, false, bring); };
   return StepTable::of(device).with_channel(context.step_id(), key.to_string(), pop);

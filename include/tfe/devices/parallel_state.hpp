@@ -88,7 +88,7 @@ class ParallelState final : public CustomDeviceState {
   Result<AnyTensor> pack(Tensors parts) override {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (device_state_of(parts[i]) == components_[i]) continue;
-      parts[i] = TFE_TRY(components_[i]->copy_from_host(TFE_TRY(on_host(parts[i]))));
+      parts[i] = TFE_TRY(components_[i]->copy_from(parts[i]));
     }
     return gather(std::move(parts));
   }

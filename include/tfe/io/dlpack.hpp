@@ -19,10 +19,10 @@ namespace detail {
 /// An exported tensor, with all that its `DLTensor` points to.
 template <ManagedDlpack Managed>
 struct DlpackExport {
-  explicit DlpackExport(const AnyTensor& value)
+  DlpackExport(const AnyTensor& value, DLDevice place)
       : tensor(value), sizes(value.shape().sizes()), strides(compact_strides(value.shape())) {
     managed.dl_tensor = {.data = value.size() > 0 ? data_of(value)->data : nullptr,
-                         .device = {kDLCPU, 0},
+                         .device = place,
                          .ndim = value.rank(),
                          .dtype = dlpack_type_of(value.dtype()),
                          .shape = sizes.data(),
@@ -48,8 +48,9 @@ inline Status check_exportable(const AnyTensor& tensor) {
   }
   const DeviceState* device = device_state_of(tensor);
   if (device == nullptr || device->in_host_memory()) return {};
-  return invalid_argument("{} doesn't keep its tensors in host memory; use copy_to first",
-                          device->name());
+  return invalid_argument(
+      "{} doesn't keep its tensors in host memory; use copy_to first{}", device->name(),
+      device->is_gpu() && !device->is_custom() ? ", or tfe::cuda::to_dlpack" : "");
 }
 
 template <ManagedDlpack Managed, class X>
@@ -58,7 +59,7 @@ Result<Managed*> export_dlpack(const X& x, std::string_view function, Location c
   TFE_TRY(attributed(check_exportable(tensor), function, caller));
   const AnyTensor value =
       TFE_TRY(fetch(Operand(Result<AnyTensor>(tensor)), true, function, caller));
-  return &(new DlpackExport<Managed>(value))->managed;
+  return &(new DlpackExport<Managed>(value, {kDLCPU, 0}))->managed;
 }
 
 /// What a producer's `DLTensor` describes, once it has been checked.
@@ -70,12 +71,18 @@ struct DlpackView {
   bool compact;
 };
 
-inline Status check_in_host_memory(const DLDevice& device) {
-  // A newer producer's number may be outside the enum of an older header.
+/// A newer producer's number may be outside the enum of an older header.
+inline std::int32_t dlpack_device_type(const DLDevice& device) {
   std::int32_t type = 0;
   std::memcpy(&type, &device.device_type, sizeof type);
+  return type;
+}
+
+inline Status check_in_host_memory(const DLDevice& device) {
+  const std::int32_t type = dlpack_device_type(device);
   if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return {};
-  return invalid_argument("the tensor must be in host memory, got DLPack's device type {}", type);
+  return invalid_argument("the tensor must be in host memory, got DLPack's device type {}{}", type,
+                          type == kDLCUDA ? "; tfe::cuda::from_dlpack takes a GPU's" : "");
 }
 
 /// Takes over the strides that matter, and checks that no offset overflows.
@@ -99,7 +106,6 @@ inline Status take_strides(DlpackView& view, const std::int64_t* strides) {
 }
 
 inline Result<DlpackView> view_of_dlpack(const DLTensor& tensor) {
-  TFE_TRY(check_in_host_memory(tensor.device));
   const DType dtype = TFE_TRY(dtype_of_dlpack(tensor.dtype));
   if (tensor.ndim < 0 || tensor.ndim > Shape::max_rank) {
     return invalid_argument("ndim must be from 0 to {}, got {}", Shape::max_rank, tensor.ndim);
@@ -134,7 +140,8 @@ struct DlpackLoan final : Payload {
 
 /// `wanted` is the dtype that the tensor must have, or `DType::Invalid` for any.
 template <ManagedDlpack Managed>
-Result<AnyTensor> import_dlpack(Managed* managed, DType wanted, DeviceState& device) {
+Result<DlpackView> view_of_managed(const Managed* managed, DType wanted,
+                                   Status (*check_place)(const DLDevice&)) {
   if (managed == nullptr) return invalid_argument("the DLPack pointer is null");
   if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
     if (managed->version.major != dlpack_version.major) {
@@ -142,10 +149,17 @@ Result<AnyTensor> import_dlpack(Managed* managed, DType wanted, DeviceState& dev
                               managed->version.major, managed->version.minor);
     }
   }
-  const DlpackView view = TFE_TRY(view_of_dlpack(managed->dl_tensor));
+  TFE_TRY(check_place(managed->dl_tensor.device));
+  DlpackView view = TFE_TRY(view_of_dlpack(managed->dl_tensor));
   if (wanted != DType::Invalid && view.dtype != wanted) {
     return invalid_argument("expected {} elements, got {}", wanted, view.dtype);
   }
+  return view;
+}
+
+template <ManagedDlpack Managed>
+Result<AnyTensor> import_dlpack(Managed* managed, DType wanted, DeviceState& device) {
+  const DlpackView view = TFE_TRY(view_of_managed(managed, wanted, &check_in_host_memory));
   auto owned_loan = std::make_unique<DlpackLoan<Managed>>();
   DlpackLoan<Managed>& loan = *owned_loan;
   const bool shared = view.first != nullptr && view.compact &&

@@ -42,6 +42,8 @@ inline Result<std::uint64_t> stored_size(DType dtype, const Shape& shape) {
 /// A tensor's value in host memory, ready to be written. A failed operand's error is unchanged.
 inline Result<AnyTensor> value_to_save(const Result<AnyTensor>& tensor, const FileCall& call,
                                        DTypeSet allowed = dtypes::all) {
+  // A stop request would end the wait for a GPU, and saving is what programs do after one.
+  const Uninterruptible whole_read;
   AnyTensor value = TFE_TRY(fetch(Operand(tensor), true, call.function, call.caller));
   if (allowed.contains(value.dtype())) return value;
   if (value.dtype() == DType::String) {

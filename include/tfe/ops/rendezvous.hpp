@@ -75,9 +75,10 @@ struct OpFamily<Def> : std::type_identity<RendezvousOps> {};
 class Rendezvous {
  public:
   /// That of a step id, which needn't have been begun. The default, -1, is the global one.
+  template <DeviceLike On = detail::DefaultDevice>
   explicit Rendezvous(std::int64_t step_id = detail::global_step,
-                      const Result<DeviceRef<Cpu>>& device = default_device())
-      : device_(device), id_(step_id) {}
+                      const On& device = default_device())
+      : device_(held(detail::state_of(device))), id_(step_id) {}
 
   /// For `Op::set_step_id`.
   [[nodiscard]] std::int64_t id() const { return id_; }
@@ -91,20 +92,24 @@ class Rendezvous {
 
   /// Waits for the next tensor of this name. A stop request or the end of the context gives
   /// `Cancelled`, the end of the step `Aborted`, and another dtype `InvalidArgument`. A receiver
-  /// that fails takes nothing.
-  template <Element T>
-  [[nodiscard]] Result<TensorHandle<T>> receive(std::string_view name,
-                                                Location caller = Location::current()) const {
-    return detail::invoke_as<ops::Recv, T, Cpu>({std::string(name)}, TFE_TRY(site(caller)));
+  /// that fails takes nothing. `Device` is the family of the device that it is seen from.
+  template <Element T, DeviceType Device = Cpu>
+  [[nodiscard]] Result<TensorHandle<T, Device>> receive(
+      std::string_view name, Location caller = Location::current()) const {
+    return detail::invoke_as<ops::Recv, T, Device>({std::string(name)}, TFE_TRY(site(caller)));
   }
 
  private:
+  static Result<detail::AnchorPtr> held(const Result<detail::DeviceState*>& device) {
+    return detail::AnchorPtr(TFE_TRY(device));
+  }
+
   [[nodiscard]] Result<detail::CallSite> site(Location caller) const {
-    detail::DeviceState* const device = TFE_TRY(detail::state_of(device_));
+    auto* const device = static_cast<detail::DeviceState*>(TFE_TRY(device_).get());
     return detail::CallSite{caller, device, nullptr, id_};
   }
 
-  Result<DeviceRef<Cpu>> device_;
+  Result<detail::AnchorPtr> device_;
   std::int64_t id_;
 };
 

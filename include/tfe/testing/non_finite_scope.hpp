@@ -32,13 +32,15 @@ class NonFiniteWatch final : public Interceptor {
     // Before the op runs, since it may write over its inputs.
     std::string inherited;
     for (std::size_t i = 0; i < call.inputs.size() && inherited.empty(); ++i) {
-      if (const auto found = find(call.input(i))) {
+      const std::optional<std::string> found = TFE_TRY(find(call.input(i)));
+      if (found) {
         inherited = fmt::format("; input {} already held {}", i, *found);
       }
     }
     TFE_TRY(proceed(call, outputs));
     for (std::size_t i = 0; i < outputs.size() && status_; ++i) {
-      if (const auto found = find(outputs[i])) {
+      const std::optional<std::string> found = TFE_TRY(find(outputs[i]));
+      if (found) {
         status_ = verdict(check_failed("output {} has {}{}", i, *found, inherited), call.op->name,
                           call.site.location);
       }
@@ -47,10 +49,14 @@ class NonFiniteWatch final : public Interceptor {
   }
 
  private:
-  /// The first such element and its index. A tensor that can't be read has none.
-  [[nodiscard]] std::optional<std::string> find(const AnyTensor& source) const {
+  /// The first such element and its index. A tensor that can't be read has none, except that
+  /// a GPU's error is passed on, since it may be given to only one reader.
+  [[nodiscard]] Result<std::optional<std::string>> find(const AnyTensor& source) const {
     if (!dtypes::inexact.contains(source.dtype())) return std::nullopt;
-    const Result<AnyTensor> tensor = on_host(source);
+    const Result<AnyTensor> value = resolve(source);
+    if (!value) return std::nullopt;
+    const Result<AnyTensor> tensor = on_host(*value);
+    if (may_fail_on_reading(*value)) TFE_TRY(tensor);
     for (std::int64_t i = 0; tensor && i < tensor->size(); ++i) {
       const Number number = number_at(*tensor, i);
       if (has_nan(number) || (options_.infinities && has_infinity(number))) {

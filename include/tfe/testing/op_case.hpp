@@ -77,6 +77,9 @@ class SweptCase {
     for (const Placement& family : op_->other_families) {
       TFE_TRY(explained(same(run(family, false), op_->tolerance),
                         fmt::format("it differs on {}", family.device->type())));
+      TFE_TRY(explained(same(run(family, true), op_->tolerance),
+                        fmt::format("it differs on {} when it may write over its inputs",
+                                    family.device->type())));
     }
     return {};
   }

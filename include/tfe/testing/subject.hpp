@@ -14,6 +14,16 @@
 #include "tfe/runtime/create.hpp"
 #include "tfe/testing/numbers.hpp"
 
+namespace tfe::detail::kit {
+
+/// Whether a resolved tensor's elements are a GPU's, whose kernels report bad data only to a read.
+inline bool may_fail_on_reading(const AnyTensor& tensor) {
+  const DeviceState* device = device_state_of(tensor);
+  return device != nullptr && device->is_gpu() && !device->is_custom();
+}
+
+}  // namespace tfe::detail::kit
+
 namespace tfe::testing {
 
 /// The tensor under test. It converts from a handle, a variable or an `AnyTensor`, or from a
@@ -36,7 +46,7 @@ class Actual {
 };
 
 /// Whether something succeeded. It converts from any `Result`. A tensor is waited for, so one that
-/// is poisoned counts as its error.
+/// is poisoned, or that a GPU computed from bad data, counts as its error.
 class Outcome {
  public:
   template <class T>
@@ -47,6 +57,7 @@ class Outcome {
   Outcome(const X& x, Location caller = Location::current()) {
     Result<AnyTensor> tensor = detail::erased_of(x, "testing", caller);
     if (tensor) tensor = detail::resolve(*tensor);
+    if (tensor && detail::kit::may_fail_on_reading(*tensor)) tensor = detail::on_host(*tensor);
     if (!tensor) status_ = Failure(tensor.error());
   }
 

@@ -84,6 +84,12 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   });
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return stand_in::call([&](stand_in::Machine& machine) {
+    return machine.stream_of(stream).tasks.empty() ? cudaSuccess : cudaErrorNotReady;
+  });
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return stand_in::call([&](stand_in::Machine& machine) {
     CUstream_st& queue = machine.stream_of(stream);

@@ -64,7 +64,7 @@ class PluginRegistry {
 
   [[nodiscard]] Result<PluginDefinition> initialise(const SharedLibrary& library) const {
     PluginDefinition plugin = TFE_TRY(PluginDefinition::read(library));
-    bool taken = plugin.type() == Cpu::name;
+    bool taken = plugin.type() == Cpu::name || plugin.type() == Cuda::name;
     for (const Entry& entry : entries_)
       taken |= entry.plugin && entry.plugin->type() == plugin.type();
     if (taken) return fail(Code::AlreadyExists, "the device type {} is taken", plugin.type());
