@@ -30,6 +30,13 @@
 #define TFE_DETAIL_LINKED inline
 #endif
 
+// A function that can't be constexpr, and that a GPU's kernels call too.
+#if defined(__CUDACC__)
+#define TFE_DETAIL_PORTABLE __host__ __device__
+#else
+#define TFE_DETAIL_PORTABLE
+#endif
+
 // State that must exist once per process, even across shared libraries with hidden visibility.
 #if defined(_WIN32)
 #define TFE_DETAIL_PROCESS_WIDE

@@ -128,15 +128,6 @@ constexpr LoopElement loop_element() {
   return element;
 }
 
-template <class Def>
-constexpr std::string_view integer_rule_of() {
-  if constexpr (requires { Def::integer_rule; }) {
-    return Def::integer_rule;
-  } else {
-    return {};
-  }
-}
-
 template <class... In>
 inline constexpr std::array<LoopElement, sizeof...(In)> loop_inputs = {loop_element<In, true>()...};
 

@@ -7,7 +7,16 @@
 
 #include "tfe/math/functors.hpp"
 
-namespace tfe::detail::fn {
+namespace tfe {
+
+/// The options of `leaky_relu`.
+struct LeakyReluOptions {
+  /// The slope below zero. The default is TensorFlow's, a float.
+  double alpha = 0.2F;
+  void describe(auto& fields) { fields.attribute("alpha", alpha); }
+};
+
+namespace detail::fn {
 
 struct Relu6 {
   static constexpr auto apply(auto x) { return math::clamp(x, constant(x, 0), constant(x, 6)); }
@@ -20,12 +29,14 @@ struct Relu6Grad {
 };
 
 struct LeakyReluGrad {
+  using Options = LeakyReluOptions;
   static constexpr auto apply(const auto& options, auto dy, auto x) {
     return math::select(x > constant(x, 0), dy, dy * constant(x, options.alpha));
   }
 };
 
 struct LeakyRelu {
+  using Options = LeakyReluOptions;
   static constexpr auto apply(const auto& options, auto x) {
     return LeakyReluGrad::apply(options, x, x);
   }
@@ -125,4 +136,5 @@ struct GeluGrad {
   }
 };
 
-}  // namespace tfe::detail::fn
+}  // namespace detail::fn
+}  // namespace tfe

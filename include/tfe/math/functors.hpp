@@ -143,18 +143,21 @@ struct Minimum {
   static constexpr auto apply(auto x, auto y) { return math::minimum(x, y); }
 };
 
+/// A `std::complex`, or the type that stands for one on a GPU.
+template <class Z>
+concept ComplexNumber = requires(Z z) { z.imag(); };
+
 struct Sign {
   static constexpr auto apply(auto x) { return math::sign(x); }
-  template <class Real>
-  static constexpr auto apply(std::complex<Real> z) {
-    return z == Real{0} ? z : z / std::abs(z);
+  static constexpr auto apply(ComplexNumber auto z) {
+    return z == constant(z, 0) ? z : z / math::abs(z);
   }
 };
 
 struct Conjugate {
-  template <class Real>
-  static constexpr auto apply(std::complex<Real> x) {
-    return std::conj(x);
+  template <ComplexNumber Z>
+  static constexpr Z apply(Z z) {
+    return {z.real(), -z.imag()};
   }
 };
 
@@ -184,7 +187,7 @@ struct ImaginaryPart {
 };
 
 struct Angle {
-  static constexpr auto apply(auto z) { return std::arg(z); }
+  static constexpr auto apply(auto z) { return std::atan2(z.imag(), z.real()); }
 };
 
 struct MakeComplex {

@@ -9,6 +9,7 @@
 #include <numbers>
 #include <utility>
 
+#include "tfe/core/config.hpp"
 #include "tfe/math/functions.hpp"
 
 namespace tfe {
@@ -31,7 +32,7 @@ inline double inverse_erf(double y) {
 }
 
 inline double log_gamma(double x) {
-#if defined(__GLIBC__) && !defined(__CUDA_ARCH__)
+#if defined(__GLIBC__)
   // There `std::lgamma` writes the sign to a global, on which threads would race.
   int sign = 0;
   return ::lgamma_r(x, &sign);
@@ -42,7 +43,7 @@ inline double log_gamma(double x) {
 
 /// The sum over k from 0 of (x + k)^-s, for positive x and s above 1. At s = 1, where it diverges,
 /// this is the part that depends on x: minus the digamma function.
-inline double hurwitz_zeta(double s, double x) {
+[[gnu::noinline]] TFE_DETAIL_PORTABLE inline double hurwitz_zeta(double s, double x) {
   // After 12 terms, seven of the Euler-Maclaurin series reach a double's precision.
   constexpr int direct_terms = 12;
   constexpr std::array even_bernoulli = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.0 / 30,
@@ -63,10 +64,10 @@ inline double hurwitz_zeta(double s, double x) {
 }
 
 /// A derivative of the digamma function, which is order 0. NaN at the poles.
-inline double polygamma_of(int order, double x) {
+[[gnu::noinline]] TFE_DETAIL_PORTABLE inline double polygamma_of(int order, double x) {
   const double s = order + 1;
   const double parity = order % 2 == 0 ? -1 : 1;
-  const double factor = parity * std::tgamma(s);
+  const double factor = order == 0 ? parity : parity * std::tgamma(s);
   if (x > 0) return factor * hurwitz_zeta(s, x);
   if (x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
   // The terms left of zero, however many, are the difference of two sums to its right.
@@ -86,8 +87,12 @@ struct Erfc : Primitive<Erfc> {
 
 struct Erfinv : Primitive<Erfinv> {
   template <class X>
-  static auto scalar(X x) {
+  TFE_DETAIL_PORTABLE static auto scalar(X x) {
+#if defined(__CUDA_ARCH__)
+    return ::erfinv(static_cast<Inexact<X>>(x));
+#else
     return static_cast<Inexact<X>>(inverse_erf(x));
+#endif
   }
   static constexpr auto derivative(auto /*x*/, auto y) {
     return constant(y, 0.5 / std::numbers::inv_sqrtpi) * Exp::apply(y * y);
@@ -96,12 +101,21 @@ struct Erfinv : Primitive<Erfinv> {
 
 struct Polygamma : Primitive<Polygamma> {
   template <class X>
-  static auto scalar(X order, X x) {
+  TFE_DETAIL_PORTABLE static auto scalar(X order, X x) {
     return static_cast<Inexact<X>>(polygamma_of(static_cast<int>(order), x));
   }
   template <class X>
   static constexpr std::pair<X, X> derivative(X order, X x, X /*y*/) {
     return {constant(x, 0), apply(order + constant(x, 1), x)};
+  }
+};
+
+struct PolygammaOfOrder {
+  struct Options {
+    int order;
+  };
+  static constexpr auto apply(const Options& options, auto x) {
+    return Polygamma::apply(options.order, x);
   }
 };
 
@@ -111,8 +125,12 @@ struct Digamma {
 
 struct Lgamma : Primitive<Lgamma> {
   template <class X>
-  static auto scalar(X x) {
+  TFE_DETAIL_PORTABLE static auto scalar(X x) {
+#if defined(__CUDA_ARCH__)
+    return std::lgamma(static_cast<Inexact<X>>(x));
+#else
     return static_cast<Inexact<X>>(log_gamma(x));
+#endif
   }
   static constexpr auto derivative(auto x, auto /*y*/) { return Digamma::apply(x); }
 };

@@ -112,6 +112,7 @@ struct LogicalNot : detail::Unary<detail::fn::Not> {
 };
 
 struct SelectV2 : Elementwise, detail::fn::Select {
+  using Formula = detail::fn::Select;
   static constexpr std::string_view name = "SelectV2";
   static constexpr std::string_view arguments = "condition:bool t:T e:T";
   static constexpr Saves saves = Saves::Shapes;

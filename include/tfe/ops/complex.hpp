@@ -17,6 +17,7 @@ namespace detail {
 /// Base of the ops whose output dtype follows from the input's. A call by name may state it too.
 template <class Functor, class Out>
 struct ChangesDomain : Elementwise {
+  using Formula = Functor;
   using Outputs = Args<Out>;
   struct Attrs {
     std::optional<DType> output;

@@ -33,6 +33,10 @@ struct Mapped : Elementwise {
 template <class Function, TFE_DETAIL_OPERAND_TYPES>
 auto map(Function function, TFE_DETAIL_OPERANDS) {
   constexpr std::size_t count = detail::count_present<A, B, C, D, E, F, G, H>;
+  using Device = typename decltype(detail::deduce_types<A, B, C, D, E, F, G, H>(Args<>{}))::Device;
+  static_assert(!std::is_same_v<Device, Cuda>,
+                "tfe::map can't run a lambda on a GPU: write it as a tfe::Elementwise op, and name "
+                "that in TFE_CUDA_ELEMENTWISE.");
   return detail::invoke_present<detail::Mapped<Function, count>>(function, {caller},
                                                                  TFE_DETAIL_FORWARD_OPERANDS);
 }

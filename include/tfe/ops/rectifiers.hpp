@@ -14,13 +14,6 @@
 
 namespace tfe {
 
-/// The options of `leaky_relu`.
-struct LeakyReluOptions {
-  /// The slope below zero. The default is TensorFlow's, a float.
-  double alpha = 0.2F;
-  void describe(auto& fields) { fields.attribute("alpha", alpha); }
-};
-
 namespace ops {
 
 struct Relu6Grad : detail::FusedGradient<Relu6Grad, detail::fn::Relu6Grad> {

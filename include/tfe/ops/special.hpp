@@ -15,16 +15,10 @@ namespace tfe {
 namespace detail {
 
 /// A derivative of `Digamma`.
-struct Polygamma : Elementwise {
+struct Polygamma : Unary<fn::PolygammaOfOrder> {
   static constexpr std::string_view name = "Polygamma";
   static constexpr DTypeSet dtypes = dtypes::floating;
-  using Inputs = SameArgs<1>;
-  struct Attrs {
-    int order;
-  };
-  static constexpr auto apply(const Attrs& attrs, auto x) {
-    return fn::Polygamma::apply(attrs.order, x);
-  }
+  using Attrs = Options;
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
     return multiply_no_nan(detail::invoke<Polygamma>({attrs.order + 1}, {}, op.input(0)),

@@ -11,46 +11,10 @@
 #include <type_traits>
 #include <vector>
 
+#include "tfe/core/signature.hpp"
 #include "tfe/core/tensor_handle.hpp"
 
 namespace tfe {
-
-/// The kinds of an op's inputs and outputs. An `Element` type is a kind too: a tensor of just that
-/// dtype, whatever the op's own is.
-namespace arg {
-/// A tensor of the op's dtype.
-struct Same {};
-/// Any number of tensors of the op's dtype, as the only input or the only output.
-struct List {};
-/// An input of any integer dtype.
-struct Index {};
-/// An output whose dtype the definition's `output_dtype(attrs)` gives.
-struct Chosen {};
-/// An output of the real type of the op's dtype: float for complex64.
-struct RealPart {};
-/// An output of the complex type of the op's dtype: complex64 for float.
-struct ComplexPair {};
-/// Any number of tensors of any dtypes, as the last input or the only output. The definition's
-/// `output_dtype(attrs, index)` gives those of a kernel's outputs.
-struct AnyList {};
-/// The handle of a resource. As an input, it reaches the kernel as an `R&` or, if `R` is void, as
-/// the handle itself. Its shape has unknown rank.
-template <class R = void>
-struct Resource {
-  using type = R;
-};
-}  // namespace arg
-
-/// Lists kinds, as in `using Inputs = tfe::Args<tfe::arg::Same, tfe::arg::Index>;`.
-template <class... Kinds>
-using Args = detail::TypeList<Kinds...>;
-
-/// The attributes of an op that has none.
-struct NoAttrs {};
-
-/// The values that a tape keeps for an op's gradient rule. It always keeps shapes, and inputs that
-/// have no gradient, such as indices and masks.
-enum class Saves : std::uint8_t { Shapes, Inputs, Outputs, InputsAndOutputs };
 
 /// An op is a struct, not final, with:
 /// - `name`, and an `Attrs` struct;
@@ -85,20 +49,9 @@ concept OpDefinition = requires {
 
 namespace detail {
 
-/// The kind of an input that is a variable's resource handle.
-using ResourceArg = arg::Resource<>;
-
-template <class Kind>
-inline constexpr bool is_resource_kind = false;
-template <class R>
-inline constexpr bool is_resource_kind<arg::Resource<R>> = true;
-
 /// A kind that a kernel receives as the resource itself.
 template <class Kind>
 concept ObjectKind = is_resource_kind<Kind> && !std::is_same_v<Kind, ResourceArg>;
-
-template <class Def>
-concept Typeless = requires { requires Def::typeless; };
 
 template <class ShapeArg>
 using InputKind =
@@ -110,24 +63,10 @@ Args<InputKind<Shapes>...> inputs_of_rule(Returned (*)(Attrs, Shapes...));
 template <class Returned, class... Params>
 Returned returned_by(Returned (*)(Params...));
 
-template <std::size_t, class Kind>
-using Repeated = Kind;
-
-template <std::size_t... I>
-Args<Repeated<I, arg::Same>...> same_args(std::index_sequence<I...>);
-
-template <std::size_t Count>
-using SameArgs = decltype(same_args(std::make_index_sequence<Count>{}));
-
 Args<arg::Same> outputs_of_rule(const Result<Shape>&);
 Args<arg::List> outputs_of_rule(const Result<std::vector<Shape>>&);
 template <class Several>
 SameArgs<std::tuple_size<Several>::value> outputs_of_rule(const Result<Several>&);
-
-template <class Def>
-concept StatesInputs = requires { typename Def::Inputs; };
-template <class Def>
-concept StatesOutputs = requires { typename Def::Outputs; };
 
 template <class Def>
 constexpr bool check_shape_rule() {
@@ -169,37 +108,6 @@ struct OpTraits {
   using ShapeRule = Def;
   using Rule = Def;
 };
-
-template <class Def>
-constexpr DTypeSet dtypes_of() {
-  if constexpr (Typeless<Def>) {
-    return dtypes::boolean;
-  } else if constexpr (requires { Def::dtypes; }) {
-    return Def::dtypes;
-  } else {
-    return dtypes::all;
-  }
-}
-
-template <class Def>
-constexpr bool is_differentiable() {
-  return !requires { requires !Def::differentiable; };
-}
-
-struct RuleNames {
-  int gradient;
-  int derivative;
-};
-
-/// A name is ambiguous here just when `Def` has such a member, even a template that nothing
-/// matches.
-template <class Def>
-struct BesideRuleNames : Def, RuleNames {};
-
-template <class Def>
-concept NamesGradient = !requires { &BesideRuleNames<Def>::gradient; };
-template <class Def>
-concept NamesDerivative = !requires { &BesideRuleNames<Def>::derivative; };
 
 /// Names the list of built-in ops, compiled together, that `Def` belongs to.
 template <class Def>

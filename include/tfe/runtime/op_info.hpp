@@ -27,15 +27,6 @@ inline constexpr AttrsType attrs_type = {
     [](void* to, const void* from) { new (to) Attrs(*static_cast<const Attrs*>(from)); },
     [](void* attrs) { static_cast<Attrs*>(attrs)->~Attrs(); }, attrs_shower<Attrs>()};
 
-/// The element type of a tensor of this kind; void if it is chosen at run time.
-template <class Kind, class T>
-using ElementOfKind = std::conditional_t<
-    std::is_same_v<Kind, arg::Chosen> || is_resource_kind<Kind>, void,
-    typename FirstOf<std::conditional_t<Element<Kind>, Kind, void>,
-                     std::conditional_t<std::is_same_v<Kind, arg::RealPart>, RealOf<T>, void>,
-                     std::conditional_t<std::is_same_v<Kind, arg::ComplexPair>, ComplexOf<T>, void>,
-                     T>::type>;
-
 template <class Kind>
 decltype(auto) shape_argument(const Call& call, std::size_t index) {
   if constexpr (std::is_same_v<Kind, arg::List> || std::is_same_v<Kind, arg::AnyList>) {
@@ -210,10 +201,6 @@ struct KernelThunk<Def, T, Args<In...>, Args<Out...>, std::index_sequence<I...>,
 template <class Def, class Device, class T>
 concept HasKernel = dtypes_of<Def>().contains(dtype_of<T>) &&
                     (Composite<Def> || !requires { typename Kernel<Def, Device, T>::Missing; });
-
-/// Only its address matters. It is no constant, so that no linker merges two.
-template <class Def>
-TFE_DETAIL_PROCESS_WIDE inline constinit char definition_mark = 0;
 
 /// A GPU's kernel takes its context for that of a launch, so it must never run anywhere else.
 template <auto Run>

@@ -15,6 +15,7 @@
 #define __host__
 #define __device__
 #define __global__
+#define __grid_constant__
 #define __launch_bounds__(...)
 // Blocks run one at a time.
 #define __shared__ static
