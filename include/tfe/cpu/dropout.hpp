@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tfe/math/philox.hpp"
+#include "tfe/math/distributions.hpp"
 #include "tfe/ops/dropout.hpp"
 
 namespace tfe {
@@ -28,15 +28,14 @@ struct Kernel<ops::Dropout, Cpu, T> {
     using Real = detail::Computed<T>;
     constexpr auto per_block = static_cast<std::int64_t>(detail::RandomBlock{}.size());
     const detail::Philox generator(static_cast<std::uint64_t>(key[0]));
-    const auto threshold = static_cast<std::uint32_t>(attrs.rate * 0x1p32);
-    const auto scale = static_cast<Real>(1 / (1 - attrs.rate));
+    const detail::DropoutRule<Real> rule(attrs.rate);
     const auto drop = [=, size = y.size()](std::int64_t begin, std::int64_t end) {
       for (std::int64_t block = begin; block < end; ++block) {
         const detail::RandomBlock bits = generator.block(static_cast<std::uint64_t>(block));
         const std::int64_t first = block * per_block;
         for (std::int64_t i = first; i < std::min(first + per_block, size); ++i) {
-          const bool keeps = bits[static_cast<std::size_t>(i - first)] >= threshold;
-          y[i] = T(detail::kept_if(keeps, static_cast<Real>(x[i]) * scale));
+          const bool keeps = bits[static_cast<std::size_t>(i - first)] >= rule.threshold;
+          y[i] = T(detail::kept_if(keeps, static_cast<Real>(x[i]) * rule.scale));
         }
       }
     };

@@ -6,17 +6,15 @@
 #include <vector>
 
 #include "tfe/cpu/strided.hpp"
+#include "tfe/ops/held_shapes.hpp"
 #include "tfe/ops/shape_arithmetic.hpp"
-#include "tfe/ops/slice.hpp"
 
 namespace tfe {
 namespace detail {
 
 template <class T>
 Result<Shape> shape_held_in(View<const T> sizes) {
-  if (sizes.size() > Shape::max_rank) {
-    return invalid_argument("a shape has at most {} sizes, got {}", Shape::max_rank, sizes.size());
-  }
+  TFE_TRY(check_held_rank(sizes.size()));
   Shape shape = sizes.span();
   TFE_TRY(check_requested(shape));
   return shape;
@@ -28,16 +26,6 @@ Status store_vector(const Ints& values, Output<T> output) {
   const View<T> stored = TFE_TRY(output.allocate({values.size()}));
   for (std::size_t i = 0; i < values.size(); ++i) stored[i] = TFE_TRY(checked_scalar<T>(values[i]));
   return {};
-}
-
-/// The axes of a result with `rank` of them that `operand` lacks or has with size 1.
-inline Ints stretched_axes(const Shape& operand, int rank) {
-  Ints axes;
-  const int lacking = rank - operand.rank();
-  for (int axis = 0; axis < rank; ++axis) {
-    if (axis < lacking || operand[axis - lacking] == 1) axes.push_back(axis);
-  }
-  return axes;
 }
 
 }  // namespace detail
@@ -58,11 +46,9 @@ struct Kernel<ops::BroadcastGradientArgs, Cpu, T> {
                     View<const T> s1, Output<T> r0, Output<T> r1) {
     const Shape first = TFE_TRY(detail::shape_held_in(s0));
     const Shape second = TFE_TRY(detail::shape_held_in(s1));
-    const int rank = TFE_TRY(detail::broadcast_shapes(first, second)).rank();
-    // As in TensorFlow, equal shapes name no axes, even those of size 1.
-    const bool equal = first == second;
-    TFE_TRY(detail::store_vector(equal ? Ints() : detail::stretched_axes(first, rank), r0));
-    return detail::store_vector(equal ? Ints() : detail::stretched_axes(second, rank), r1);
+    const auto axes = TFE_TRY(detail::broadcast_axes(first, second));
+    TFE_TRY(detail::store_vector(axes[0], r0));
+    return detail::store_vector(axes[1], r1);
   }
 };
 
@@ -73,13 +59,9 @@ struct Kernel<ops::ConcatOffset, Cpu, T> {
     std::vector<Shape> shapes;
     shapes.reserve(held.size());
     for (const View<const T>& sizes : held) shapes.push_back(TFE_TRY(detail::shape_held_in(sizes)));
-    const Shape whole = TFE_TRY(ops::ConcatV2::shape({attrs.axis}, shapes));
-    const int axis = detail::from_front(attrs.axis, whole.rank());
-    Ints corner;
-    corner.resize(whole.sizes().size());
-    for (std::size_t part = 0; part < shapes.size(); ++part) {
-      TFE_TRY(detail::store_vector(corner, offsets[part]));
-      corner[axis] += shapes[part][axis];
+    const std::vector<Ints> corners = TFE_TRY(detail::concat_corners(shapes, attrs.axis));
+    for (std::size_t part = 0; part < corners.size(); ++part) {
+      TFE_TRY(detail::store_vector(corners[part], offsets[part]));
     }
     return {};
   }
@@ -94,8 +76,7 @@ struct Kernel<ops::InvertPermutation, Cpu, T> {
       if (i % detail::light_grain == 0) TFE_TRY(context.check_stop());
       const T target = x[i];
       if (target < 0 || target >= x.size() || y[target] >= 0) {
-        return invalid_argument("each of [0, {}) must occur once, got {} at position {}", x.size(),
-                                target, i);
+        return detail::not_a_permutation(x.size(), target, i);
       }
       y[target] = static_cast<T>(i);
     }

@@ -67,7 +67,7 @@ constexpr Draws<Real> uniform_draws(const RandomBlock& bits) {
 
 /// Standard normal, by the Box-Muller transform.
 template <class Real>
-Draws<Real> normal_draws(const RandomBlock& bits) {
+constexpr Draws<Real> normal_draws(const RandomBlock& bits) {
   Draws<Real> draws = uniform_draws<Real>(bits);
   for (std::size_t i = 0; i < draws.size(); i += 2) {
     const Real radius = std::sqrt(-2 * std::log(std::max(draws[i], static_cast<Real>(1e-7))));
