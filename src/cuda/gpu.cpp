@@ -1,5 +1,6 @@
 #include "gpu.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -83,6 +84,17 @@ Result<AnyTensor> Gpu::upload(const AnyTensor& source, Anchor* device) {
     kept.bits = bits;
   }
   return share_buffer(kept.tensor, source.shape(), device);
+}
+
+bool Gpu::recall(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0 || bytes > sizeof(KeptScalar::bits)) return false;
+  const std::lock_guard lock(mutex_);
+  const auto* kept = std::ranges::find_if(scalars_, [&](const KeptScalar& each) {
+    return !each.tensor.is_null() && address_of(each.tensor) == from;
+  });
+  if (kept == scalars_.end()) return false;
+  std::memcpy(to, kept->bits.data(), bytes);
+  return true;
 }
 
 Status Gpu::download(void* to, const void* from, std::size_t bytes) {

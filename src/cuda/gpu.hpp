@@ -62,6 +62,9 @@ class Gpu {
   /// so a number among an op's operands costs no copy.
   Result<AnyTensor> upload(const AnyTensor& source, Anchor* device);
 
+  /// Copies an element that `upload` still keeps, if `from` is one. It doesn't wait.
+  bool recall(void* to, const void* from, std::size_t bytes);
+
   /// Waits for all that was launched, decides its checks, and copies `bytes`, which may be zero.
   Status download(void* to, const void* from, std::size_t bytes);
   Status wait() { return download(nullptr, nullptr, 0); }

@@ -73,6 +73,7 @@ class RunningOp final : public Launch {
   Result<Guard> guard() override { return gpu_->ledger.guard(*this, doubts_); }
 
   Status read_now(void* to, const void* from, std::size_t bytes) override {
+    if (!doubts_ && gpu_->recall(to, from, bytes)) return {};
     const std::stop_token* token = site().stop_token;
     const StopScope scope(token != nullptr ? *token : std::stop_token());
     submit_checks();

@@ -47,7 +47,8 @@ class Launch : public KernelContext, public Queue {
   /// kernels that this one has already launched.
   virtual Result<Guard> guard() = 0;
 
-  /// Copies from the GPU and waits, for an op whose output's size depends on the data.
+  /// Copies from the GPU and waits, for an op whose output's size depends on the data. A number
+  /// that came from the host is usually known without that.
   virtual Status read_now(void* to, const void* from, std::size_t bytes) = 0;
 
  protected:
