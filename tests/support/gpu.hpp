@@ -24,6 +24,11 @@ inline tfe::DeviceRef<tfe::Cuda> gpu_of(const GpuContext& context) {
   return tfe::unwrap(device);
 }
 
+/// A context's second GPU, or its first where there is only one.
+inline tfe::DeviceRef<tfe::Cuda> other_gpu_of(const GpuContext& context) {
+  return context.device<tfe::Cuda>(1).value_or(gpu_of(context));
+}
+
 inline GpuContext& gpu_context() {
   static GpuContext context;
   return context;
