@@ -14,26 +14,6 @@
 namespace tfe {
 namespace detail {
 
-/// The source is [tables, entries, width], and each table yields `picks` entries.
-struct GatherLayout {
-  GatherLayout(const GatherOptions& options, const Shape& source, const Shape& indices) {
-    const int axis = from_front(options.axis, source.rank());
-    const int batch_axes = from_front(options.batch_dims, indices.rank());
-    tables = source.num_elements(0, axis);
-    tables_per_batch = source.num_elements(batch_axes, axis);
-    entries = source[axis];
-    width = source.num_elements(axis + 1, source.rank());
-    picks = indices.num_elements(batch_axes, indices.rank());
-  }
-
-  /// Where a table's indices start.
-  [[nodiscard]] std::int64_t first_index(std::int64_t table) const {
-    return table / tables_per_batch * picks;
-  }
-
-  std::int64_t tables, tables_per_batch, entries, width, picks;
-};
-
 template <std::size_t Size>
 Status gather_entries(const Workers& workers, const GatherLayout& layout, IndexView indices,
                       const void* source, void* target) {

@@ -21,19 +21,11 @@ namespace detail {
                                                               IndexView indices,
                                                               const AnyTensor& updates) {
   TFE_TRY(update.lock({&resource}));
-  TFE_TRY(check_variable_dtype(update.value(0).dtype(), updates.dtype()));
-  const Shape shape = update.value(0).shape();
-  if (shape.rank() == 0) return invalid_argument("the variable must have an axis, got a scalar");
-  const Shape entry = axes_of(shape, 1, shape.rank());
-  if (const Shape wanted = joined(indices.shape(), entry);
-      updates.rank() != 0 && updates.shape() != wanted) {
-    return invalid_argument("indices of shape {} into shape {} need updates of shape {}, got {}",
-                            indices.shape(), shape, wanted, updates.shape());
-  }
-  TFE_TRY(check_indices(context, indices, shape[0], "index"));
+  const std::int64_t width = TFE_TRY(scattered_width(update.value(0), indices.shape(), updates));
+  TFE_TRY(check_indices(context, indices, update.value(0).shape()[0], "index"));
   if (indices.size() == 0) return 0;
   TFE_TRY(update.make_writable());
-  return entry.num_elements();
+  return width;
 }
 
 /// `Combine` is void for overwriting. Once it writes, it heeds no stop request.

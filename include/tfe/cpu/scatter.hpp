@@ -25,10 +25,7 @@ struct PickedRows {
         std::int64_t row = 0;
         for (int axis = 0; axis < depth; ++axis) {
           const std::int64_t index = indices[pick * depth + axis];
-          if (index < 0 || index >= x[axis]) {
-            return invalid_argument("index {} in list {} is out of range for axis {} of shape {}",
-                                    index, pick, axis, x);
-          }
+          if (index < 0 || index >= x[axis]) return bad_coordinate(index, pick, axis, x);
           row = row * x[axis] + index;
         }
         View<std::int64_t>{rows}[pick] = row;

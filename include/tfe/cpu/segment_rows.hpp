@@ -3,11 +3,11 @@
 // Checks segment ids, and finds each segment's rows.
 
 #include <cstdint>
-#include <limits>
 #include <utility>
 
 #include "tfe/core/scratch.hpp"
 #include "tfe/cpu/running_row.hpp"
+#include "tfe/ops/segment_rules.hpp"
 
 namespace tfe::detail {
 
@@ -16,15 +16,10 @@ namespace tfe::detail {
                                                                     IndexView ids) {
   if (ids.size() == 0) return 0;
   const std::int64_t last = ids[ids.size() - 1];
-  if (ids[0] < 0) return invalid_argument("segment ids must not be negative, got {}", ids[0]);
-  if (last == std::numeric_limits<std::int64_t>::max()) {
-    return invalid_argument("segment id {} is too large", last);
-  }
+  TFE_TRY(check_segment_ends(ids[0], last));
   const auto check_order = [&](std::int64_t begin, std::int64_t end) -> Status {
     for (std::int64_t i = begin; i < end; ++i) {
-      if (ids[i] <= ids[i + 1]) continue;
-      return invalid_argument("segment ids must be sorted, but {} at position {} follows {}",
-                              ids[i + 1], i + 1, ids[i]);
+      if (ids[i] > ids[i + 1]) return segment_id_out_of_order(ids[i + 1], i + 1, ids[i]);
     }
     return {};
   };
@@ -36,9 +31,7 @@ namespace tfe::detail {
                                                    std::int64_t count) {
   const auto check = [&](std::int64_t begin, std::int64_t end) -> Status {
     for (std::int64_t i = begin; i < end; ++i) {
-      if (ids[i] < count) continue;
-      return invalid_argument("segment id {} at position {} must be less than {}", ids[i], i,
-                              count);
+      if (ids[i] >= count) return segment_id_too_high(ids[i], i, count);
     }
     return {};
   };

@@ -35,6 +35,21 @@ struct VariableScatter {
   }
 };
 
+/// Checks a scatter into a variable's value, and gives the number of elements in an entry.
+inline Result<std::int64_t> scattered_width(const AnyTensor& value, const Shape& indices,
+                                            const AnyTensor& updates) {
+  TFE_TRY(check_variable_dtype(value.dtype(), updates.dtype()));
+  const Shape& shape = value.shape();
+  if (shape.rank() == 0) return invalid_argument("the variable must have an axis, got a scalar");
+  const Shape entry = axes_of(shape, 1, shape.rank());
+  if (const Shape wanted = joined(indices, entry);
+      updates.rank() != 0 && updates.shape() != wanted) {
+    return invalid_argument("indices of shape {} into shape {} need updates of shape {}, got {}",
+                            indices, shape, wanted, updates.shape());
+  }
+  return entry.num_elements();
+}
+
 }  // namespace detail
 
 namespace ops {

@@ -42,6 +42,11 @@ inline Result<Shape> scattered_shape(const Shape& x, const Shape& indices, const
                           indices, x, picked, updates);
 }
 
+inline Failure bad_coordinate(std::int64_t index, std::int64_t list, int axis, const Shape& x) {
+  return invalid_argument("index {} in list {} is out of range for axis {} of shape {}", index,
+                          list, axis, x);
+}
+
 struct ScattersIntoTensor {
   static constexpr std::string_view arguments = "tensor:T indices:Tindices updates:T";
   static constexpr Saves saves = Saves::Shapes;

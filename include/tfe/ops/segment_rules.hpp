@@ -1,8 +1,9 @@
 #pragma once
 
-// What the sorted and the unsorted segment reductions share: their shapes and gradients.
+// What the sorted and the unsorted segment reductions share: their shapes, errors and gradients.
 
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include "tfe/math/functors.hpp"
@@ -23,6 +24,23 @@ namespace tfe::detail {
                             ids);
   }
   return joined({count}, axes_of(data, ids.rank(), data.rank()));
+}
+
+/// Checks the first and the last of ids that should be sorted.
+inline Status check_segment_ends(std::int64_t first, std::int64_t last) {
+  if (first < 0) return invalid_argument("segment ids must not be negative, got {}", first);
+  if (last < std::numeric_limits<std::int64_t>::max()) return {};
+  return invalid_argument("segment id {} is too large", last);
+}
+
+inline Failure segment_id_out_of_order(std::int64_t id, std::int64_t position,
+                                       std::int64_t previous) {
+  return invalid_argument("segment ids must be sorted, but {} at position {} follows {}", id,
+                          position, previous);
+}
+
+inline Failure segment_id_too_high(std::int64_t id, std::int64_t position, std::int64_t count) {
+  return invalid_argument("segment id {} at position {} must be less than {}", id, position, count);
 }
 
 /// (segments, ids): each id's segment, or zeros for a negative id.
