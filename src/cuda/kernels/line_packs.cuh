@@ -1,0 +1,118 @@
+#pragma once
+
+// How the kernels that work along lines move a thread's elements: from and to memory a pack at a
+// time, and between the lanes of a warp.
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "tfe/cuda/kernels/elements.cuh"
+#include "tfe/cuda/kernels/launch.cuh"
+
+// Unrolling a loop whose body is long already costs compile time and gains nothing.
+#if defined(__CUDACC__)
+#define TFE_DETAIL_ROLLED _Pragma("unroll 1")
+#else
+#define TFE_DETAIL_ROLLED
+#endif
+
+namespace tfe::detail::gpu {
+
+inline constexpr int line_warp = 32;
+
+/// For a `limit` that fits in 32 bits, where arithmetic is cheaper.
+__device__ inline int at_most(std::int64_t count, std::int64_t limit) {
+  return static_cast<int>(count < limit ? count : limit);
+}
+
+/// Sixteen bytes, unless so many elements would crowd the registers.
+constexpr int line_pack_size(std::size_t element_bytes) {
+  return element_bytes == 1 ? 8 : static_cast<int>(16 / element_bytes);
+}
+
+template <class T>
+using LinePack = Pack<T, line_pack_size(sizeof(T))>;
+
+/// Where the elements of a thread's pack lie. They are neighbours if the shape cuts into whole
+/// packs, and else interleaved with other threads', so that single loads coalesce. The address has
+/// no say in that, and so none in the order of a sum.
+struct PackSpacing {
+  int gap;
+  /// Whether one instruction may move a pack.
+  bool is_whole;
+};
+
+/// Pack `i` starts at `first + i * hop` and has the elements less than `room[i]` from there; the
+/// rest are `padding`. A `step` of zero reads one element again and again. Nothing here uses what
+/// was loaded, so all the loads are in flight together.
+template <class T, std::size_t Count>
+__device__ void load_line_packs(LinePack<T> (&packs)[Count], const T* data, std::int64_t first,
+                                std::int64_t hop, const int (&room)[Count], PackSpacing spacing,
+                                T padding, int step = 1) {
+  constexpr int size = line_pack_size(sizeof(T));
+  TFE_DETAIL_UNROLL
+  for (LinePack<T>& pack : packs) {
+    TFE_DETAIL_UNROLL
+    for (T& item : pack.items) item = padding;
+  }
+  if (spacing.is_whole) {
+    TFE_DETAIL_UNROLL
+    for (int i = 0; i < int{Count}; ++i) {
+      if (room[i] > 0) packs[i] = *reinterpret_cast<const LinePack<T>*>(data + (first + i * hop));
+    }
+    return;
+  }
+  TFE_DETAIL_UNROLL
+  for (int i = 0; i < int{Count}; ++i) {
+    if (room[i] <= 0) break;
+    const T* from = data + (first + i * hop);
+    TFE_DETAIL_UNROLL
+    for (int k = 0; k < size; ++k) {
+      if (k * spacing.gap < room[i]) packs[i].items[k] = from[k * spacing.gap * step];
+    }
+  }
+}
+
+/// Rounds and stores the values that fall less than `room` from `to`, which is positive.
+template <class T, class Value, std::size_t Size>
+__device__ void store_line_pack(T* to, const Value (&values)[Size], int room, PackSpacing spacing) {
+  Pack<T, int{Size}> pack;
+  TFE_DETAIL_UNROLL
+  for (std::size_t k = 0; k < Size; ++k) {
+    pack.items[k] = narrow<T>(static_cast<Computed<T>>(values[k]));
+  }
+  if (spacing.is_whole) {
+    *reinterpret_cast<Pack<T, int{Size}>*>(to) = pack;
+    return;
+  }
+  TFE_DETAIL_UNROLL
+  for (int k = 0; k < int{Size}; ++k) {
+    if (k * spacing.gap < room) to[k * spacing.gap] = pack.items[k];
+  }
+}
+
+/// The `value` of another lane, modulo 32. The whole warp must call it.
+template <class T>
+__device__ T value_of_lane(const T& value, int lane) {
+  if constexpr (sizeof(T) < sizeof(int)) {
+    return static_cast<T>(__shfl_sync(~0U, int{value}, lane));
+  } else {
+    struct Words {
+      int each[sizeof(T) / sizeof(int)];
+    };
+    auto words = std::bit_cast<Words>(value);
+    TFE_DETAIL_UNROLL
+    for (int& word : words.each) word = __shfl_sync(~0U, word, lane);
+    return std::bit_cast<T>(words);
+  }
+}
+
+/// The smallest power of two that covers `count`, up to `most`.
+inline int threads_covering(std::int64_t count, int most) {
+  return static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(std::clamp<std::int64_t>(count, 1, most))));
+}
+
+}  // namespace tfe::detail::gpu
