@@ -12,6 +12,7 @@
 namespace tfe::detail::gpu {
 namespace {
 
+constexpr DTypeSet reduced_dtypes = numbers | dtypes::boolean;
 constexpr int packs_per_reduce_step = 4;
 /// No chain of additions is longer than this, as on the CPU.
 constexpr int most_reduce_steps = 256;
@@ -227,10 +228,10 @@ ErrorCode reduce_in_passes(Queue& queue, const ReduceCall& call, const std::int6
     pass.mean_of = ReduceCall::no_mean;
   }
   pass.stores = spacing(pass.y, pass.result, divides && !along);
-  TFE_DETAIL_LAUNCHED(with_dtype < numbers |
-                      dtypes::boolean > (call.dtype, [&]<class T>(std::type_identity<T>) {
-                        return launch_reduce_pass<T>(queue, call.how, pass);
-                      }));
+  const auto run = [&]<class T>(std::type_identity<T>) {
+    return launch_reduce_pass<T>(queue, call.how, pass);
+  };
+  TFE_DETAIL_LAUNCHED(with_dtype<reduced_dtypes>(call.dtype, run));
   if (is_last) return cudaSuccess;
 
   ReduceCall rest = call;
