@@ -8,6 +8,7 @@
 #include "tfe/devices/custom_device.hpp"
 #include "tfe/devices/pack.hpp"
 #include "tfe/devices/parallel_device.hpp"
+#include "tfe/ops/transfer.hpp"
 #include "tfe/tfe.hpp"
 
 #include "tfe/core/restore_macros.inc"
