@@ -3,10 +3,8 @@
 // In-place updates of variables. Once begun, none heeds a stop request.
 
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <utility>
 
 #include "tfe/cpu/batch_math.hpp"
@@ -51,16 +49,11 @@ struct CompoundAssignKernel {
   }
 };
 
-template <class T>
-auto splat(double value) {
-  return typename Simd<T>::Pack(static_cast<Computed<T>>(value));
-}
-
-/// Zero for a subnormal number. The moments of a weight whose gradient stays zero decay into that
-/// range, where x86 arithmetic is many times slower.
-template <class T, class Pack>
-Pack flushed(Pack moment) {
-  return math::select(math::abs(moment) < Pack(std::numeric_limits<Computed<T>>::min()), 0, moment);
+template <class T, class Attrs, class... Resources>
+Status optimize(const Workers& workers, const Attrs& attrs, View<const T> gradient,
+                const Resources&... variables) {
+  const auto rule = update_rule(attrs).template rounded<Computed<T>>();
+  return update_in_place(workers, gradient, rule, variables...);
 }
 
 }  // namespace detail
@@ -76,10 +69,7 @@ template <class T>
 struct Kernel<ops::ResourceApplyGradientDescent, Cpu, T> {
   static Status run(KernelContext& context, const ops::ResourceApplyGradientDescent::Attrs& attrs,
                     const AnyTensor& variable, View<const T> gradient) {
-    const auto step = [rate = detail::splat<T>(attrs.alpha)](auto slope, auto& value) {
-      value -= rate * slope;
-    };
-    return detail::update_in_place(context, gradient, step, variable);
+    return detail::optimize(context, attrs, gradient, variable);
   }
 };
 
@@ -88,13 +78,7 @@ struct Kernel<ops::ResourceApplyMomentum, Cpu, T> {
   static Status run(KernelContext& context, const ops::ResourceApplyMomentum::Attrs& attrs,
                     const AnyTensor& variable, const AnyTensor& accumulator,
                     View<const T> gradient) {
-    const auto rate = detail::splat<T>(attrs.lr);
-    const auto momentum = detail::splat<T>(attrs.momentum);
-    const auto step = [=, nesterov = attrs.use_nesterov](auto slope, auto& value, auto& velocity) {
-      velocity = detail::flushed<T>(momentum * velocity + slope);
-      value -= rate * (nesterov ? momentum * velocity + slope : velocity);
-    };
-    return detail::update_in_place(context, gradient, step, variable, accumulator);
+    return detail::optimize(context, attrs, gradient, variable, accumulator);
   }
 };
 
@@ -103,17 +87,7 @@ struct Kernel<ops::ResourceApplyAdam, Cpu, T> {
   static Status run(KernelContext& context, const ops::ResourceApplyAdam::Attrs& attrs,
                     const AnyTensor& variable, const AnyTensor& first_moment,
                     const AnyTensor& second_moment, View<const T> gradient) {
-    const auto rate =
-        detail::splat<T>(attrs.lr * std::sqrt(1 - attrs.beta2_power) / (1 - attrs.beta1_power));
-    const auto first_gain = detail::splat<T>(1 - attrs.beta1);
-    const auto second_gain = detail::splat<T>(1 - attrs.beta2);
-    const auto epsilon = detail::splat<T>(attrs.epsilon);
-    const auto step = [=](auto slope, auto& value, auto& m, auto& v) {
-      m = detail::flushed<T>(m + (slope - m) * first_gain);
-      v = detail::flushed<T>(v + (slope * slope - v) * second_gain);
-      value -= rate * m / (math::sqrt(v) + epsilon);
-    };
-    return detail::update_in_place(context, gradient, step, variable, first_moment, second_moment);
+    return detail::optimize(context, attrs, gradient, variable, first_moment, second_moment);
   }
 };
 

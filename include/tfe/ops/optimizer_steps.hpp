@@ -2,8 +2,11 @@
 
 // The in-place updates behind the optimisers. Each takes variables' resources, then a gradient.
 
+#include <cmath>
+#include <span>
 #include <string_view>
 
+#include "tfe/math/update_rules.hpp"
 #include "tfe/runtime/variable.hpp"
 
 namespace tfe {
@@ -89,6 +92,35 @@ struct OptimizerOps : TypeList<ops::ResourceApplyGradientDescent, ops::ResourceA
 };
 template <MemberOf<OptimizerOps> Def>
 struct OpFamily<Def> : std::type_identity<OptimizerOps> {};
+
+inline fn::DescentUpdate<double> update_rule(
+    const ops::ResourceApplyGradientDescent::Attrs& attrs) {
+  return {attrs.alpha};
+}
+
+inline fn::MomentumUpdate<double> update_rule(const ops::ResourceApplyMomentum::Attrs& attrs) {
+  return {attrs.lr, attrs.momentum, attrs.use_nesterov};
+}
+
+inline fn::AdamUpdate<double> update_rule(const ops::ResourceApplyAdam::Attrs& attrs) {
+  return {attrs.lr * std::sqrt(1 - attrs.beta2_power) / (1 - attrs.beta1_power), 1 - attrs.beta1,
+          1 - attrs.beta2, attrs.epsilon};
+}
+
+/// One of those updates for several variables, so that a GPU can make them all in one launch. Its
+/// inputs are those of each update in turn.
+template <class Step>
+struct JointStep {
+  static constexpr std::string_view name = Step::name;
+  static constexpr bool borrows_name = true;
+  static constexpr bool differentiable = false;
+  static constexpr DTypeSet dtypes = Step::dtypes;
+  using Attrs = typename Step::Attrs;
+  using Inputs = Args<arg::AnyList>;
+  using Outputs = Args<>;
+  static Status shape(const Attrs& /*attrs*/, std::span<const Shape> /*inputs*/) { return {}; }
+};
+
 }  // namespace detail
 
 }  // namespace tfe

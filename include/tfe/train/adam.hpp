@@ -34,15 +34,11 @@ struct AdamRule {
   }
   static std::size_t slots_per_variable(const Options& /*options*/) { return 2; }
 
-  template <class T, class Device>
-  static Status update(const Options& options, std::int64_t step, const CallSite& site,
-                       const Variable<T, Device>& variable, const Variable<T, Device>* moments,
-                       const TensorHandle<T, Device>& gradient) {
+  static Status update(const Options& options, std::int64_t step, const auto& run) {
     const auto t = static_cast<double>(step);
-    return detail::invoke<ops::ResourceApplyAdam>(
-        {std::pow(options.beta1, t), std::pow(options.beta2, t), options.learning_rate,
-         options.beta1, options.beta2, options.epsilon},
-        site, variable.resource(), moments[0].resource(), moments[1].resource(), gradient);
+    return run(ops::ResourceApplyAdam{},
+               {std::pow(options.beta1, t), std::pow(options.beta2, t), options.learning_rate,
+                options.beta1, options.beta2, options.epsilon});
   }
 };
 

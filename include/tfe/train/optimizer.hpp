@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -23,7 +24,7 @@ inline Status check_setting(std::string_view what, double value, bool below_one)
 }
 
 /// What the optimisers share. `Rule` has a `name`, `Options`, `check(options)`, `slot_names`,
-/// `slots_per_variable(options)` and `update(options, step, site, variable, slots, gradient)`.
+/// `slots_per_variable(options)` and `update(options, step, run)`, which returns `run(op, attrs)`.
 template <class Rule, class T, class Device>
 class Optimizer : Linkable {
  public:
@@ -59,11 +60,11 @@ class Optimizer : Linkable {
     TFE_TRY(attributed(check(*gradients), Rule::name, caller));
     if (current_trace != nullptr) return postpone(*gradients, caller);
     const Uninterruptible whole_step;
-    const std::size_t per_variable = TFE_TRY(make_slots(caller));
-    for (std::size_t i = 0; i < variables_.size(); ++i) {
-      TFE_TRY(Rule::update(options_, steps_ + 1, {caller}, variables_[i],
-                           slots_.data() + i * per_variable, (*gradients)[i]));
-    }
+    TFE_TRY(make_slots(caller));
+    TFE_TRY(Rule::update(options_, steps_ + 1,
+                         [&]<class Step>(Step, const typename Step::Attrs& attrs) {
+                           return update_all<Step>(attrs, *gradients, caller);
+                         }));
     ++steps_;
     return {};
   }
@@ -102,6 +103,50 @@ class Optimizer : Linkable {
 
     std::mutex mutex;
   };
+
+  template <class Step>
+  Status update_all(const typename Step::Attrs& attrs, const Gradients& gradients,
+                    Location caller) const {
+    if constexpr (std::is_same_v<Device, Cuda>) {
+      if (suits_one_op(gradients)) {
+        return update_some<JointStep<Step>>(attrs, gradients, 0, gradients.size(), caller);
+      }
+    }
+    for (std::size_t i = 0; i < gradients.size(); ++i) {
+      TFE_TRY(update_some<Step>(attrs, gradients, i, i + 1, caller));
+    }
+    return {};
+  }
+
+  /// Runs one op on the variables from `begin` up to `end`.
+  template <class Def>
+  Status update_some(const typename Def::Attrs& attrs, const Gradients& gradients,
+                     std::size_t begin, std::size_t end, Location caller) const {
+    const std::size_t per_variable = Rule::slots_per_variable(options_);
+    SmallVector<Operand, 4> operands;
+    for (std::size_t i = begin; i < end; ++i) {
+      operands.emplace_back(variables_[i].resource(), false);
+      for (std::size_t slot = i * per_variable; slot < (i + 1) * per_variable; ++slot) {
+        operands.emplace_back(slots_[slot].resource(), false);
+      }
+      operands.emplace_back(gradients[i].erased(), false);
+    }
+    return run_op<Def, T, Device>(attrs, {operands.data(), operands.size()}, {caller});
+  }
+
+  /// Whether the step is to be taken at once, on one GPU. Executors, custom devices, and an export,
+  /// whose gradients have no values, need an op for each variable.
+  [[nodiscard]] bool suits_one_op(const Gradients& gradients) const {
+    if (variables_.size() < 2) return false;
+    const DeviceState* device = device_state_of(variables_[0].resource());
+    for (std::size_t i = 0; i < variables_.size(); ++i) {
+      if (device_state_of(variables_[i].resource()) != device ||
+          data_of(gradients[i].erased())->storage == Storage::Deferred) {
+        return false;
+      }
+    }
+    return device->kind() == DeviceState::Kind::OwnKernels && scheduler_for(*device) == nullptr;
+  }
 
   Status postpone(const Gradients& gradients, Location caller) {
     std::vector<AnyTensor> inputs;

@@ -32,17 +32,11 @@ struct SgdRule {
     return options.momentum > 0 ? 1 : 0;
   }
 
-  template <class T, class Device>
-  static Status update(const Options& options, std::int64_t /*step*/, const CallSite& site,
-                       const Variable<T, Device>& variable, const Variable<T, Device>* velocity,
-                       const TensorHandle<T, Device>& gradient) {
-    if (options.momentum == 0) {
-      return detail::invoke<ops::ResourceApplyGradientDescent>({options.learning_rate}, site,
-                                                               variable.resource(), gradient);
-    }
-    return detail::invoke<ops::ResourceApplyMomentum>(
-        {options.learning_rate, options.momentum, options.nesterov}, site, variable.resource(),
-        velocity->resource(), gradient);
+  static Status update(const Options& options, std::int64_t /*step*/, const auto& run) {
+    if (options.momentum == 0)
+      return run(ops::ResourceApplyGradientDescent{}, {options.learning_rate});
+    return run(ops::ResourceApplyMomentum{},
+               {options.learning_rate, options.momentum, options.nesterov});
   }
 };
 
