@@ -72,6 +72,20 @@ inline Result<Shape> coordinate_lists(const AnyTensor& indices, const Shape& den
                           dense, dense.rank(), indices.shape());
 }
 
+/// `as` for an op's input. It checks only the dtype, since a GPU runs the rule made for the CPU.
+template <class T, class Device>
+Result<TensorHandle<T, Device>> with_elements(const AnyTensor& input) {
+  if (input.dtype() == dtype_of<T>) return TensorHandle<T, Device>(Unchecked{}, input);
+  return invalid_argument("expected {} elements, got {}", dtype_of<T>, input.dtype());
+}
+
+/// Unlike `as` it checks only the dtype, since a GPU runs the CPU's composites.
+template <class T, class Device>
+Result<TensorHandle<T, Device>> list_item(const AnyTensor& item) {
+  if (item.dtype() == dtype_of<T>) return TensorHandle<T, Device>(Unchecked{}, item);
+  return invalid_argument("expected {} elements, got {}", dtype_of<T>, item.dtype());
+}
+
 template <class Device>
 Result<AnyTensor> reshape_indices(const AnyTensor& indices, const Shape& shape) {
   Result<AnyTensor> reshaped = indices;
@@ -141,8 +155,9 @@ struct DynamicStitch {
     std::vector<Result<Tensor>> rows;
     for (std::size_t part = 0; part < count; ++part) {
       const Shape flat = TFE_TRY(detail::as_rows(inputs[count + part], inputs[part]));
-      indices.push_back(tfe::reshape(tfe::as<std::int32_t, Device>(inputs[part]), {flat[0], 1}));
-      rows.push_back(tfe::reshape(tfe::as<T, Device>(inputs[count + part]), flat));
+      indices.push_back(
+          tfe::reshape(detail::with_elements<std::int32_t, Device>(inputs[part]), {flat[0], 1}));
+      rows.push_back(tfe::reshape(detail::with_elements<T, Device>(inputs[count + part]), flat));
     }
     const auto places = TFE_TRY(tfe::concat(indices));
     const Tensor updates = TFE_TRY(tfe::concat(rows));

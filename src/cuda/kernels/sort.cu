@@ -13,6 +13,9 @@ namespace {
 
 constexpr int sorted_per_thread = 8;
 constexpr int sort_tile_size = block_threads * sorted_per_thread;
+/// How many blocks a multiprocessor must have registers for.
+template <class Half>
+constexpr int resident_sort_blocks = sizeof(Half) == 4 ? 5 : 3;
 
 template <class Count>
 __host__ __device__ Count fewer_of(Count a, Count b) {
@@ -171,7 +174,7 @@ __device__ void sort_held(Item (&held)[sorted_per_thread]) {
 }
 
 template <class Half>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, resident_sort_blocks<Half>)
     sort_tiles_kernel(SortPlan plan, SortTiling tiling, ItemRows<Half> from, ItemRows<Half> to) {
   __shared__ SortTile<Half> tile;
   const int thread = static_cast<int>(threadIdx.x);
@@ -237,7 +240,7 @@ struct RunMerger {
 };
 
 template <class Half>
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, resident_sort_blocks<Half>)
     merge_runs_kernel(SortPlan plan, RunMerger merger, ItemRows<Half> from, ItemRows<Half> to) {
   __shared__ SortTile<Half> tile;
   __shared__ std::int64_t splits[2];
