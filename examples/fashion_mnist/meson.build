@@ -24,5 +24,5 @@ demo = executable(
   'fashion_mnist',
   'main.cpp',
   'options.cpp',
-  dependencies: [tfe_dep, demo_support_dep, cli11_dep],
+  dependencies: [tfe_dep, tfe_cuda_dep, demo_support_dep, cli11_dep],
 )
