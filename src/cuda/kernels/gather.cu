@@ -78,8 +78,7 @@ __global__ void one_hot_kernel(Indices indices, HotWalk walk, const void* on, co
       const std::int64_t level = line - outer * layout.depth;
       const std::int64_t hot = index_at(indices, i - (line - outer) * layout.inner);
       // How many elements from here on have the same index.
-      std::int64_t run = layout.inner == 1 ? layout.depth - level : 1;
-      if (run > end - i) run = end - i;
+      const std::int64_t run = layout.inner == 1 ? std::min(layout.depth - level, end - i) : 1;
       if (hot >= level && hot < level + run) {
         Unit mark;
         memcpy(&mark, on, sizeof(Unit));
