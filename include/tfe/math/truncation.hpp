@@ -23,9 +23,10 @@ inline constexpr int precision_of<bfloat16> = 8;
 
 /// How many of the low bits of a `Computed<From>` go; none unless `To` is a narrower float.
 template <class From, class To>
-inline constexpr int truncated_bits = precision_of<To> > 0 && precision_of<To> < precision_of<From>
-                                          ? precision_of<Computed<From>> - precision_of<To>
-                                          : 0;
+inline constexpr int truncated_bits = [] {
+  constexpr int kept = precision_of<To>;
+  return kept > 0 && kept < precision_of<From> ? precision_of<Computed<From>> - kept : 0;
+}();
 
 template <class T>
 constexpr T without_low_bits(T x, int bits) {

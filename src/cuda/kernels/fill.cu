@@ -49,9 +49,7 @@ __global__ void range_kernel(Progression<ExactFor<T>> values, T* y, std::int64_t
 template <DTypeSet Allowed, class Exact>
 ErrorCode launch_progression(Queue& queue, Progression<Exact> values, Destination y) {
   return with_dtype<Allowed>(y.dtype, [&]<class T>(std::type_identity<T>) {
-    // A signed integer has the bits of the unsigned one.
-    using Stored = typename std::conditional_t<is_integer<T>, std::make_unsigned<T>,
-                                               std::type_identity<T>>::type;
+    using Stored = typename Signless<T>::type;
     return launch_each(queue, range_kernel<Stored>, ceil_div(y.count, 4), values,
                        static_cast<Stored*>(y.data), y.count);
   });

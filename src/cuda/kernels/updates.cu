@@ -101,8 +101,7 @@ ErrorCode launch_updates(Queue& queue, Accumulation rule, DType dtype,
                          std::span<const UpdateTarget> targets, Guard guard) {
   return with_dtype<dtypes::numeric>(dtype, [&]<class T>(std::type_identity<T>) {
     // Integers wrap, and a complex number's parts are added apart.
-    using Part = typename std::conditional_t<is_integer<T>, std::make_unsigned<T>,
-                                             std::type_identity<RealOf<T>>>::type;
+    using Part = typename Signless<RealOf<T>>::type;
     return launch_batches<Part>(queue, rule, targets, is_complex<T> ? 2 : 1, guard);
   });
 }

@@ -19,6 +19,13 @@ struct alignas(sizeof(T) * Count) Pack {
   T items[static_cast<std::size_t>(Count)];
 };
 
+/// The unsigned type that has an integer's bits, so that one kernel serves both; else `T`.
+template <class T>
+struct Signless : std::type_identity<T> {};
+template <class T>
+  requires is_integer<T>
+struct Signless<T> : std::make_unsigned<T> {};
+
 inline bool is_aligned(const void* address, std::size_t bytes) {
   return reinterpret_cast<std::uintptr_t>(address) % bytes == 0;
 }
