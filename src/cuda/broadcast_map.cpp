@@ -1,13 +1,12 @@
 // Cuts an elementwise op into launches whose positions fit in 31 bits, which is nearly always one.
 
+#include "broadcast_map.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <span>
-
-#include "tfe/cuda/elementwise.hpp"
 
 namespace tfe::detail::gpu {
 namespace {
@@ -33,24 +32,25 @@ MapTerm term_for(std::int64_t divisor, std::int64_t factor) {
 class BroadcastMap {
  public:
   /// The output must not be empty.
-  BroadcastMap(Launch& launch, const MapKernel& kernel, const void* attrs,
-               std::span<const TensorData* const> tensors, FaultSink sink)
+  BroadcastMap(Launch& launch, const MapKernel& kernel, const Call& call, const AnyTensor& output,
+               FaultSink sink)
       : launch_(&launch),
         kernel_(&kernel),
-        attrs_(attrs),
-        tensors_(tensors),
-        arity_(tensors.size() - 1),
+        attrs_(call.attrs),
+        arity_(call.inputs.size()),
         sink_(sink),
         most_elements_(
             std::min(launch.most_blocks * map_threads * kernel.pack, std::int64_t{1} << 31)) {
+    for (std::size_t i = 0; i < arity_; ++i) tensors_[i] = data_of(call.input(i));
+    tensors_[arity_] = data_of(output);
     PerTensor passed;
     passed.fill(1);
-    const Shape& shape = tensors.back()->shape;
+    const Shape& shape = tensors_[arity_]->shape;
     for (int from_end = 1; from_end <= shape.rank(); ++from_end) {
       MapAxis axis = {shape[shape.rank() - from_end], {}};
       if (axis.size == 1) continue;
       for (std::size_t i = 0; i <= arity_; ++i) {
-        const Shape& own = tensors[i]->shape;
+        const Shape& own = tensors_[i]->shape;
         if (from_end > own.rank() || own[own.rank() - from_end] == 1) continue;
         axis.strides[i] = passed[i];
         passed[i] *= axis.size;
@@ -138,7 +138,8 @@ class BroadcastMap {
   Launch* launch_;
   const MapKernel* kernel_;
   const void* attrs_;
-  std::span<const TensorData* const> tensors_;
+  /// The inputs, and then the output.
+  std::array<const TensorData*, most_elementwise_inputs + 1> tensors_{};
   std::size_t arity_;
   FaultSink sink_;
   std::int64_t most_elements_;
@@ -149,9 +150,9 @@ class BroadcastMap {
 
 }  // namespace
 
-Status run_map(KernelContext& context, const MapKernel& kernel, const void* attrs,
-               std::span<const TensorData* const> tensors) {
-  if (tensors.back()->count == 0) return {};
+Status run_map(KernelContext& context, const MapKernel& kernel, const Call& call,
+               const AnyTensor& output) {
+  if (output.size() == 0) return {};
   Launch& launch = Launch::of(context);
   FaultSink sink{};
   if (!kernel.integer_rule.empty()) {
@@ -160,7 +161,7 @@ Status run_map(KernelContext& context, const MapKernel& kernel, const void* attr
           return invalid_argument("{}", rule);
         }));
   }
-  return BroadcastMap(launch, kernel, attrs, tensors, sink).run();
+  return BroadcastMap(launch, kernel, call, output, sink).run();
 }
 
 }  // namespace tfe::detail::gpu

@@ -105,10 +105,14 @@ Status CudaDevice::run_on_host(Call& call, Tensors& outputs) {
     return fail(Code::NotFound, "there is no kernel for {} on {}", op.dtype, Cuda::name);
   }
   if (!context()->options.soft_placement) {
+    const bool may_be_custom = op.in_place && op.spelling == nullptr && !op.outside_state;
     return fail(Code::NotFound,
                 "there is no kernel for {} on {}; a context with {{.soft_placement = true}} runs "
-                "it on the CPU",
-                op.dtype, Cuda::name);
+                "it on the CPU{}",
+                op.dtype, Cuda::name,
+                may_be_custom ? ", and TFE_CUDA_ELEMENTWISE in a .cu file gives an elementwise op "
+                                "of your own a kernel"
+                              : "");
   }
   const PlacementScope copies(PlacementPolicy::Silent);
   Call moved = call;

@@ -27,16 +27,27 @@ class KernelTable {
     (add_op<Defs>(ElementTypes{}), ...);
   }
 
+  /// Lists an op whose dtypes all share `Run`, which unpacks the call itself.
+  template <class Def, decltype(OpInfo::kernel) Run, class... T>
+  void add_erased(TypeList<T...> /*dtypes*/) {
+    static constexpr Row row = {Entry{HasKernel<Def, Cuda, T> ? Run : nullptr}...};
+    rows_.emplace(&definition_mark<Def>, &row);
+  }
+
   /// Null if there is none.
   [[nodiscard]] const Entry* find(const OpInfo& op) const {
     const auto row = rows_.find(op.definition);
-    if (row == rows_.end() || !dtypes::all.contains(op.dtype)) return nullptr;
+    if (row == rows_.end()) return find_custom(op);
+    if (!dtypes::all.contains(op.dtype)) return nullptr;
     const Entry& entry = (*row->second)[static_cast<std::size_t>(op.dtype)];
     return entry.kernel != nullptr ? &entry : nullptr;
   }
 
  private:
   using Row = std::array<Entry, ElementTypes::size>;
+
+  /// Among the user's elementwise ops.
+  static const Entry* find_custom(const OpInfo& op);
 
   template <class Def, class T>
   static constexpr Entry entry_for() {

@@ -26,6 +26,9 @@ void uses(const tfe::TensorHandle<float>& x, const tfe::TensorHandle<int>& n,
          tfe::map([](int a) { return a * 2; }, tfe::cast<int>(self)));
   MISUSE(9, "can't map a GPU's memory", tfe::to_eigen(tfe::as<float, tfe::Cuda>(self.erased())),
          tfe::to_eigen(self));
+  MISUSE(10, "can't run a lambda on a GPU",
+         tfe::map([](auto a) { return -a; }, tfe::as<float, tfe::Cuda>(self.erased())),
+         tfe::map([](auto a) { return -a; }, self));
 }
 
 }  // namespace misuse

@@ -1,0 +1,5 @@
+#include <tfe/cuda.cuh>
+
+#include "../custom_ops/squash.hpp"
+
+TFE_CUDA_ELEMENTWISE(Squash);
