@@ -63,9 +63,12 @@ def main() -> int:
     parser.add_argument("tfe", help="the command")
     parser.add_argument("folders", nargs="+", type=Path, help="searched for cases")
     parser.add_argument("--unoptimised", action="store_true", help="run without any graph pass")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     arguments = parser.parse_args()
 
-    tfe = [arguments.tfe, *(["--unoptimised"] if arguments.unoptimised else [])]
+    tfe = [arguments.tfe, "--device", arguments.device]
+    if arguments.unoptimised:
+        tfe.append("--unoptimised")
     passed = failed = 0
     for folder in arguments.folders:
         cases = sorted(folder.rglob("case*.json"))

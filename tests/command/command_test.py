@@ -53,6 +53,9 @@ class CommandTest(unittest.TestCase):
         self.assertIn("expected inspect, run", self.tfe(2, MLP))
         self.assertIn("NAME=FILE.npy", self.tfe(2, "run", MLP, "--input", "features"))
         self.assertIn("identifier", self.tfe(2, "ops", MLP, "--name", "a b"))
+        for device in ("gpu", "cuda:", "cuda:-1", "cuda:1x"):
+            self.assertIn("cpu, cuda or cuda:N", self.tfe(2, "run", MLP, "--device", device))
+        self.assertRegex(self.tfe(2, "run", MLP, "--device", "cuda:999"), "CUDA|GPU")
 
     def test_inspect(self) -> None:
         text = self.tfe(0, "inspect", MLP, "--signature", "serving_default")

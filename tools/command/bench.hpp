@@ -80,9 +80,11 @@ inline void print_profile(const std::vector<tfe::monitoring::ProfileRow>& rows, 
   };
   std::vector<Total> totals;
   double all = 0;
+  const bool shows_devices = detail::has_other_devices(rows);
   for (const tfe::monitoring::ProfileRow& row : rows) {
-    auto total = std::ranges::find(totals, row.op, &Total::op);
-    if (total == totals.end()) total = totals.insert(total, {row.op});
+    const std::string op = shows_devices ? fmt::format("{} on {}", row.op, row.device) : row.op;
+    auto total = std::ranges::find(totals, op, &Total::op);
+    if (total == totals.end()) total = totals.insert(total, {op});
     total->milliseconds += Milliseconds(row.time).count();
     total->count += row.calls;
     all += Milliseconds(row.time).count();
@@ -124,6 +126,10 @@ inline Exit bench(const Options& options) {
   profiler.stop();
   if (!profiled) return runner.explain(profiled.error());
   print_profile(profiler.rows(), profiled->size());
+  if (options.gpu) {
+    fmt::print(
+        "\nA GPU's ops show the time to launch them, unless TFE_CUDA_SYNCHRONOUS=1 is set.\n");
+  }
   const tfe::Status saved =
       options.trace.empty() ? tfe::Status() : profiler.save_trace(options.trace);
   return saved ? Exit::Done : complain(saved.error(), Exit::RunFailed);

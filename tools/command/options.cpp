@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <string_view>
 
 namespace tfe_command {
 namespace {
@@ -10,7 +12,7 @@ namespace {
 constexpr const char* exit_codes = R"(Exit codes:
   0  done
   1  the run failed or timed out, or a file could not be written
-  2  the command line is wrong
+  2  the command line is wrong, or its device is absent
   3  the model is missing, damaged or of another kind
   4  the model needs ops or dtypes that tfe lacks
   5  an input, output or signature doesn't suit the model)";
@@ -56,7 +58,25 @@ CLI::App& add_command(CLI::App& app, Options& options, Action action, const std:
   return command;
 }
 
+std::optional<int> gpu_named(const std::string& name) {
+  if (name == "cpu") return std::nullopt;
+  if (name == "cuda") return 0;
+  constexpr std::string_view prefix = "cuda:";
+  if (name.starts_with(prefix)) {
+    const char* const end = name.data() + name.size();
+    int index = 0;
+    const auto [rest, fault] = std::from_chars(name.data() + prefix.size(), end, index);
+    if (fault == std::errc() && rest == end && index >= 0) return index;
+  }
+  throw CLI::ValidationError("--device", "expected cpu, cuda or cuda:N, got \"" + name + "\"");
+}
+
 void add_run_options(CLI::App& command, Options& options) {
+  command
+      .add_option_function<std::string>(
+          "--device", [&options](const std::string& name) { options.gpu = gpu_named(name); },
+          "Where the model runs")
+      ->type_name("cpu|cuda|cuda:N");
   command.add_option("--threads", options.threads, "The most threads for a kernel")
       ->check(CLI::Range(1, 4096));
   command

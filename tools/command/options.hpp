@@ -35,6 +35,8 @@ struct Options {
   bool unoptimised = false;
   /// Zero leaves it to the machine.
   int threads = 0;
+  /// The GPU's index; nothing for the CPU.
+  std::optional<int> gpu;
   std::optional<double> timeout;
   std::string dot;
   double seconds = 2;

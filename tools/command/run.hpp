@@ -38,7 +38,9 @@ inline Exit run(const Options& options) {
     for (const auto& [name, tensor] : *outputs) wanted.emplace_back(name, "");
   }
   for (const auto& [name, file] : wanted) {
-    const tfe::AnyTensor tensor = tfe::unwrap(outputs->get(name));
+    const auto fetched = detail::on_host(tfe::unwrap(outputs->get(name)));
+    if (!fetched) return complain(fetched.error(), Exit::RunFailed);
+    const tfe::AnyTensor& tensor = *fetched;
     if (file.empty()) {
       print_output(name, tensor);
     } else if (const tfe::Status saved = tfe::save_npy(file, tensor); !saved) {

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "device.hpp"
 #include "outline.hpp"
 #include "report.hpp"
 
@@ -30,6 +31,10 @@ class Runner {
                          : "--signature is for a SavedModel, but this is no model's folder";
       return complain({tfe::Code::InvalidArgument, rule}, Exit::Usage);
     }
+    const tfe::Result<Device> device =
+        options.gpu ? open_gpu(*options.gpu, options.threads) : Device();
+    if (!device) return complain(device.error(), Exit::Usage);
+    runner.device_ = *device;
     const Exit loaded = is_saved_model ? runner.load_model(options) : runner.load_graph(options);
     if (loaded != Exit::Done) return loaded;
     return runner;
@@ -38,19 +43,19 @@ class Runner {
   /// A GraphDef's outputs are those that were asked for, or else the likely ones.
   [[nodiscard]] const Entry& entry() const { return entry_; }
 
+  /// It returns when the device has finished.
   [[nodiscard]] tfe::Result<tfe::NamedTensors> operator()(const tfe::NamedTensors& inputs) const {
-    if (signature_) return (*signature_)(inputs, run_options_);
-    const auto fetched = TFE_TRY(session_->run(inputs, fetches_, {}, run_options_));
-    tfe::NamedTensors outputs;
-    for (std::size_t i = 0; i < fetched.size(); ++i) {
-      if (!outputs.contains(fetches_[i])) outputs.add(fetches_[i], fetched[i]);
-    }
+    tfe::Result<tfe::NamedTensors> outputs = launch(inputs);
+    if (outputs && device_.wait) TFE_TRY(device_.wait());
     return outputs;
   }
 
   /// Says why a call failed. A fault that no node reports is in how the model was called.
   [[nodiscard]] Exit explain(const tfe::Error& error) const {
+    // A GPU reports bad data late, with the op but not the node.
+    const bool is_late = device_.wait && error.op() != "SavedModel" && error.op() != "Session::run";
     const bool is_misuse =
+        !is_late &&
         (error.code() == tfe::Code::InvalidArgument || error.code() == tfe::Code::NotFound) &&
         error.message().find(", in node ") == std::string::npos;
     const Exit code = complain(error, is_misuse ? Exit::BadInput : Exit::RunFailed);
@@ -70,8 +75,20 @@ class Runner {
   }
 
  private:
+  [[nodiscard]] tfe::Result<tfe::NamedTensors> launch(const tfe::NamedTensors& inputs) const {
+    if (signature_) return (*signature_)(inputs, run_options_);
+    const auto fetched = TFE_TRY(session_->run(inputs, fetches_, {}, run_options_));
+    tfe::NamedTensors outputs;
+    for (std::size_t i = 0; i < fetched.size(); ++i) {
+      if (!outputs.contains(fetches_[i])) outputs.add(fetches_[i], fetched[i]);
+    }
+    return outputs;
+  }
+
   Exit load_model(const Options& options) {
-    const auto model = tfe::SavedModel::load(options.model, model_options(options));
+    tfe::ModelOptions chosen = model_options(options);
+    chosen.device = device_.place;
+    const auto model = tfe::SavedModel::load(options.model, chosen);
     if (!model)
       return complain(model.error(), lacks_signature(options) ? Exit::BadInput : Exit::BadModel);
     const auto signature = model->signature();
@@ -96,8 +113,9 @@ class Runner {
 
   Exit load_graph(const Options& options) {
     const auto graph = tfe::GraphDef::load(options.model);
-    const auto session = tfe::Session::load(
-        graph, {.passes = model_options(options).passes, .folder = folder_of(options.model)});
+    const auto session = tfe::Session::load(graph, {.device = device_.place,
+                                                    .passes = model_options(options).passes,
+                                                    .folder = folder_of(options.model)});
     if (!session) return complain(session.error(), Exit::BadModel);
     session_ = *session;
     entry_ = entry_of_graph(detail::graph_of(*graph), options);
@@ -112,6 +130,7 @@ class Runner {
     return file.has_parent_path() ? file.parent_path() : ".";
   }
 
+  Device device_;
   Entry entry_;
   std::optional<tfe::ModelSignature> signature_;
   std::optional<tfe::Session> session_;

@@ -41,9 +41,10 @@ class BoundOp {
     if (!op.entry_) return fail(Code::NotFound, "the op table has no {}", name);
     op.named_ = std::make_shared<const ByName<AttrValue>>(std::move(attrs));
     op.moves_strings_ = moves_strings(name);
+    op.placer_ = environment.placer.get();
     TFE_TRY(op.lay_out(inputs));
     if (op.host_.empty()) op.call_.attrs = TFE_TRY(op.read_attrs({}));
-    if (op.operands_ == 0) op.call_.device = environment.device;
+    if (op.operands_ == 0 || op.placer_ != nullptr) op.call_.device = environment.device;
     return op;
   }
 
@@ -75,6 +76,9 @@ class BoundOp {
     for (const HostInput& input : host_) positions.push_back(input.position);
     return positions;
   }
+
+  /// For a traced call on the placer's GPU.
+  void leave_to(const Placer& placer) { placer_ = &placer; }
 
   /// Reads the host inputs now, so that `run` takes only the others.
   Status fix_host_inputs(std::span<const AnyTensor> values) {
@@ -195,13 +199,24 @@ class BoundOp {
     call.site.device = static_cast<DeviceState*>(call_.device.get());
     if (!entry_) {
       call.site.location = call_.location;
+      if (placer_ != nullptr) [[unlikely]]
+        return placer_->run(call, call.op->device_type == Cpu::name ? call.op : nullptr, outputs);
       return dispatch(call, outputs);
     }
     const DType dtype = TFE_TRY(data_type(operands));
     if (!entry_->dtypes.contains(dtype)) [[unlikely]]
       return run_on_strings(dtype, call, outputs);
     call.op = entry_->devices[0][static_cast<std::size_t>(dtype)];
+    if (placer_ != nullptr || entry_->devices.size() > 1) [[unlikely]]
+      return run_by_family(dtype, call, outputs);
     return dispatch(call, outputs);
+  }
+
+  [[gnu::noinline]] Status run_by_family(DType dtype, Call& call, Tensors& outputs) const {
+    const DeviceState* const device = placer_ != nullptr ? call.site.device : choose_device(call);
+    if (const OpInfo* own = entry_->op_for(device, dtype)) call.op = own;
+    if (placer_ == nullptr) return dispatch(call, outputs);
+    return placer_->run(call, entry_->op_for(nullptr, dtype), outputs);
   }
 
   [[gnu::noinline]] Status run_on_strings(DType dtype, Call& call, Tensors& outputs) const {
@@ -209,12 +224,15 @@ class BoundOp {
       return invalid_argument("it doesn't take {} tensors", dtype);
     }
     call.op = entry_->devices[0][static_cast<std::size_t>(DType::Int64)];
+    if (placer_ != nullptr) TFE_TRY(placer_->send(call, call.site.device->host()));
     return move_strings(call, outputs);
   }
 
   TypedCall call_;
   std::shared_ptr<const OpEntry> entry_;
   std::shared_ptr<const ByName<AttrValue>> named_;
+  /// The environment's, which outlives the op. With one, `call_.device` is its GPU.
+  const Placer* placer_ = nullptr;
   std::vector<HostInput> host_;
   std::size_t operands_ = 0;
   /// The op's dtype, where an attribute gives it and no operand does.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "tfe/graph/options.hpp"
+#include "tfe/graph/placer.hpp"
 #include "tfe/runtime/op_table.hpp"
 
 namespace tfe::detail {
@@ -47,7 +48,7 @@ class NodeResources {
 
 /// What the programs of one session, model or traced function share.
 struct Environment {
-  /// Holds the constants and the resources. It is never null.
+  /// Holds the variables, and does the work. It is never null.
   AnchorPtr device;
   /// Traced graphs need none.
   OpTable ops{};
@@ -58,8 +59,12 @@ struct Environment {
   bool shares_names = false;
   /// By "OP/CONTAINER/NAME", where the name is the shared one, or else the node's.
   NodeResources resources{};
+  /// Null unless the device is a GPU.
+  std::shared_ptr<Placer> placer{};
 
   [[nodiscard]] DeviceState& home() const { return static_cast<DeviceState&>(*device.get()); }
+  /// Holds the constants, and all that graph ops make: strings, lists, tables and numbers.
+  [[nodiscard]] DeviceState& host() const { return placer ? home().host() : home(); }
 };
 
 /// The attribute that holds the op's own dtype; empty if it has none.

@@ -26,7 +26,7 @@ enum class Effects : std::uint8_t {
 /// One run of a node.
 struct NodeCall {
   /// An input that nothing else will use is the only handle to its tensor, and may be moved from.
-  /// They are in host memory, unless the op `passes_tensors_on`.
+  /// They are in host memory, unless the op `passes_tensors_on` or `takes_gpu_tensors`.
   std::span<AnyTensor> inputs;
   /// Empty at first. Lists are laid out flat.
   Tensors& outputs;
@@ -42,7 +42,7 @@ struct NodeCall {
   /// An uninitialised tensor in host memory.
   [[nodiscard]] Result<AnyTensor> allocate(DType dtype, const Shape& shape) const {
     if (!dtypes::all.contains(dtype)) return invalid_argument("it doesn't take {} tensors", dtype);
-    return environment.home().allocate(dtype, shape);
+    return environment.host().allocate(dtype, shape);
   }
 
   /// Calls an op that `uses` lists. On a hot path, keep a `BoundOp` from `bind`.
@@ -87,6 +87,7 @@ struct GraphOp {
   std::size_t ref_inputs;
   bool ref_output;
   bool passes_tensors_on;
+  bool takes_gpu_tensors;
   Result<NodeKernel> (*bind)(const NodeBinding& binding);
   /// How profilers see it.
   OpInfo info;
@@ -122,6 +123,8 @@ struct GraphOpBase {
   static constexpr bool ref_output = false;
   /// Whether it takes inputs that may be pending or on a device, and calls `on_host` for itself.
   static constexpr bool passes_tensors_on = false;
+  /// Whether its inputs, though never pending, may be on a GPU, since only ordinary ops read them.
+  static constexpr bool takes_gpu_tensors = false;
 
   template <class Def>
   static const GraphOp* graph_op() {
@@ -133,6 +136,7 @@ struct GraphOpBase {
                                    Def::ref_inputs,
                                    Def::ref_output,
                                    Def::passes_tensors_on,
+                                   Def::passes_tensors_on || Def::takes_gpu_tensors,
                                    &bind_definition<Def>,
                                    {.name = Def::name, .device_type = Cpu::name},
                                    __PRETTY_FUNCTION__};

@@ -25,17 +25,16 @@ class LoadedModel {
  public:
   using Compiled = std::shared_ptr<const CompiledSignature>;
 
-  LoadedModel(StoredModel stored, DeviceState& device, const OpTable& table,
-              const GraphPasses& passes)
+  LoadedModel(StoredModel stored, const OpTable& table, const GraphPasses& passes)
       : meta_(std::move(stored.meta)), nodes_(meta_.graph.nodes) {
-    environment_->device = AnchorPtr(&device);
     environment_->ops = table;
     environment_->passes = passes;
     environment_->files = std::move(stored.files);
   }
 
   /// Everything is compiled before anything is read, so that unsupported ops are reported at once.
-  Status start(std::string_view signature_name, Location caller) {
+  Status start(const GraphDevice& device, std::string_view signature_name, Location caller) {
+    TFE_TRY(load_on(*environment_, device));
     const Result<std::string> chosen = choose_signature(meta_, signature_name);
     if (!signature_name.empty()) TFE_TRY(chosen);
     const Result<Step> restore = prepare_restore();
@@ -190,11 +189,11 @@ class LoadedModel {
       return data_loss("input {} is {} {}, but its default is {} {}", in_quotes(input.name),
                        input.dtype, input.shape, value.dtype(), value.shape());
     }
-    return place_fresh(value, environment_->home());
+    return place_fresh(value, environment_->host());
   }
 
   [[nodiscard]] Result<AnyTensor> text(const std::string& value) const {
-    return make_strings({value}, {}, environment_->device.get());
+    return make_strings({value}, {}, &environment_->host());
   }
 
   [[nodiscard]] Status run(const Step& step, Location caller) const {

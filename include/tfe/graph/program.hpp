@@ -71,6 +71,9 @@ struct SketchNode {
   bool is_supported = true;
 };
 
+/// Sets the device of a loaded graph, before anything is compiled.
+TFE_DETAIL_LINKED Status load_on(Environment& environment, const GraphDevice& device);
+
 /// Prunes and inlines; the passes wait for the first run. If the program needs ops or dtypes that
 /// the table lacks, one `Unimplemented` error lists them all. A needed placeholder that isn't fed
 /// is `InvalidArgument`. The program keeps the environment, and needs the graph no longer.

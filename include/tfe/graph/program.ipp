@@ -6,6 +6,7 @@
 
 #include "tfe/graph/lower/lower.hpp"
 #include "tfe/graph/lower/survey.hpp"
+#include "tfe/graph/placer.ipp"
 #include "tfe/graph/program.hpp"
 #include "tfe/graph/run/planned_program.hpp"
 
@@ -15,6 +16,12 @@ inline Result<std::shared_ptr<const Program>> program_of(
     const std::shared_ptr<Environment>& environment, Plan plan) {
   TFE_TRY(lower::PlanSurvey(plan).status());
   return std::make_shared<const run::PlannedProgram>(environment, std::move(plan));
+}
+
+TFE_DETAIL_LINKED Status load_on(Environment& environment, const GraphDevice& device) {
+  environment.device = TFE_TRY(device.anchor);
+  environment.placer = make_placer(environment.home(), Placer::Mode::Loaded, device.copies);
+  return {};
 }
 
 TFE_DETAIL_LINKED Result<std::shared_ptr<const Program>> compile_graph(

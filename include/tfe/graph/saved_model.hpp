@@ -11,6 +11,7 @@
 
 #include "tfe/graph/model_ops.hpp"
 #include "tfe/graph/options.hpp"
+#include "tfe/graph/placer.hpp"
 #include "tfe/graph/run_options.hpp"
 #include "tfe/io/named_tensors.hpp"
 #include "tfe/runtime/variable.hpp"
@@ -28,8 +29,9 @@ struct ModelOptions {
   /// The signature that `run` calls, and that loading checks. If it is empty: "serving_default",
   /// "default" or the only one; or else none.
   std::string signature{};
-  /// Holds the constants and variables.
-  Result<DeviceRef<Cpu>> device = default_device();
+  /// A CPU or a GPU, which holds the variables and gets the outputs. What a GPU has no kernel for
+  /// runs on the CPU.
+  detail::GraphDevice device = default_device();
   GraphPasses passes{};
   /// Follows symbolic links that lead out of the model's folder, so set it only for a model that
   /// you trust. The links of a Hugging Face cache work without it.
@@ -64,11 +66,13 @@ struct ModelVariable {
   /// The `DType::Resource` handle.
   AnyTensor resource{};
 
-  /// It fails unless `T` is the variable's dtype.
-  template <Element T>
-  [[nodiscard]] Result<Variable<T>> as(Location caller = Location::current()) const {
-    if (dtype == dtype_of<T>) return Variable<T>(detail::Unchecked{}, resource);
-    return detail::attributed<Variable<T>>(
+  /// It fails unless `T` is the variable's dtype, and `Device` the model's kernel family.
+  template <Element T, DeviceType Device = Cpu>
+  [[nodiscard]] Result<Variable<T, Device>> as(Location caller = Location::current()) const {
+    TFE_TRY(detail::attributed(detail::check_type(resource, DType::Resource, Device::name),
+                               "ModelVariable", caller));
+    if (dtype == dtype_of<T>) return Variable<T, Device>(detail::Unchecked{}, resource);
+    return detail::attributed<Variable<T, Device>>(
         invalid_argument("variable {} is {}, not {}", detail::in_quotes(name), dtype, dtype_of<T>),
         "ModelVariable", caller);
   }
@@ -154,18 +158,20 @@ class SavedModel {
   [[nodiscard]] TFE_DETAIL_LINKED const std::vector<ModelVariable>& variables() const;
 
   /// The one of that name, or `NotFound` with the nearest name.
-  template <Element T>
-  [[nodiscard]] Result<Variable<T>> variable(std::string_view name,
-                                             Location caller = Location::current()) const {
-    return TFE_TRY(find_variable(name, caller)).template as<T>(caller);
+  template <Element T, DeviceType Device = Cpu>
+  [[nodiscard]] Result<Variable<T, Device>> variable(std::string_view name,
+                                                     Location caller = Location::current()) const {
+    return TFE_TRY(find_variable(name, caller)).template as<T, Device>(caller);
   }
 
-  /// The trainable ones of dtype `T`, sorted by name, for a tape and an optimiser.
-  template <Element T>
-  [[nodiscard]] std::vector<Variable<T>> trainable_variables() const {
-    std::vector<Variable<T>> chosen;
+  /// The trainable ones of dtype `T`, sorted by name, for a tape and an optimiser. Unless
+  /// `Device` is the model's kernel family they are null, so that every use fails.
+  template <Element T, DeviceType Device = Cpu>
+  [[nodiscard]] std::vector<Variable<T, Device>> trainable_variables() const {
+    std::vector<Variable<T, Device>> chosen;
     for (const ModelVariable& each : variables()) {
-      if (each.trainable && each.dtype == dtype_of<T>) chosen.push_back(*each.as<T>());
+      if (!each.trainable || each.dtype != dtype_of<T>) continue;
+      chosen.push_back(each.as<T, Device>().value_or(Variable<T, Device>()));
     }
     return chosen;
   }

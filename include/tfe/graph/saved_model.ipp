@@ -16,13 +16,12 @@ namespace tfe {
 namespace detail {
 
 inline Result<std::shared_ptr<LoadedModel>> start_model(Result<StoredModel> stored,
-                                                        DeviceState& device, const OpTable& table,
+                                                        const OpTable& table,
                                                         const ModelOptions& options,
                                                         Location caller) {
   const Untraced now;
-  auto model =
-      std::make_shared<LoadedModel>(TFE_TRY(std::move(stored)), device, table, options.passes);
-  TFE_TRY(model->start(options.signature, caller));
+  auto model = std::make_shared<LoadedModel>(TFE_TRY(std::move(stored)), table, options.passes);
+  TFE_TRY(model->start(options.device, options.signature, caller));
   return model;
 }
 
@@ -48,20 +47,19 @@ TFE_DETAIL_LINKED Result<SavedModel> SavedModel::load(const std::filesystem::pat
                                                       const OpTable& table,
                                                       const ModelOptions& options,
                                                       Location caller) {
-  detail::DeviceState& device = *TFE_TRY(detail::state_of(options.device));
+  TFE_TRY(options.device.anchor);
   const detail::FileCall call = {"SavedModel::load", path, caller};
-  return SavedModel(TFE_TRY(call(
-      detail::start_model(detail::open_model(path, options), device, table, options, caller))));
+  return SavedModel(TFE_TRY(
+      call(detail::start_model(detail::open_model(path, options), table, options, caller))));
 }
 
 TFE_DETAIL_LINKED Result<SavedModel> SavedModel::load_embedded(
     const std::vector<EmbeddedFile>& files, const OpTable& table, const ModelOptions& options,
     Location caller) {
-  detail::DeviceState& device = *TFE_TRY(detail::state_of(options.device));
-  return SavedModel(
-      TFE_TRY(detail::attributed(detail::start_model(detail::open_embedded_model(files, options),
-                                                     device, table, options, caller),
-                                 "SavedModel::load_embedded", caller)));
+  TFE_TRY(options.device.anchor);
+  return SavedModel(TFE_TRY(detail::attributed(
+      detail::start_model(detail::open_embedded_model(files, options), table, options, caller),
+      "SavedModel::load_embedded", caller)));
 }
 
 TFE_DETAIL_LINKED std::vector<std::string> SavedModel::signature_names() const {

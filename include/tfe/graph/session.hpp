@@ -14,6 +14,7 @@
 #include "tfe/graph/graph_def.hpp"
 #include "tfe/graph/model_ops.hpp"
 #include "tfe/graph/options.hpp"
+#include "tfe/graph/placer.hpp"
 #include "tfe/graph/run_options.hpp"
 #include "tfe/io/named_tensors.hpp"
 
@@ -23,8 +24,9 @@ class SessionState;
 }  // namespace detail
 
 struct SessionOptions {
-  /// Holds the constants, variables and queues.
-  Result<DeviceRef<Cpu>> device = default_device();
+  /// A CPU or a GPU, which holds the variables and gets the outputs. What a GPU has no kernel for
+  /// runs on the CPU.
+  detail::GraphDevice device = default_device();
   GraphPasses passes{};
   /// The folder or URL under which the graph may read files. If it is empty, it may read none.
   std::filesystem::path folder{};

@@ -121,7 +121,7 @@ class SessionState {
 TFE_DETAIL_LINKED Result<Session> Session::create(const OpTable& table,
                                                   const SessionOptions& options, Location caller) {
   const auto environment = std::make_shared<detail::Environment>();
-  environment->device = detail::AnchorPtr(TFE_TRY(detail::state_of(options.device)));
+  TFE_TRY(detail::load_on(*environment, options.device));
   environment->ops = table;
   environment->passes = options.passes;
   environment->shares_names = true;

@@ -27,7 +27,7 @@ struct ProfilerOptions {
   std::size_t max_rows = 10'000;
 };
 
-/// The calls of one op from one source line.
+/// The calls of one op from one source line, on one device.
 struct ProfileRow {
   std::string op;
   /// For an op that computes a derivative: the op that it differentiates, whose line it then has.
@@ -37,8 +37,11 @@ struct ProfileRow {
   std::int64_t calls = 0;
   std::int64_t failures = 0;
   std::int64_t output_bytes = 0;
-  /// In all, without the time of any ops that the op ran itself.
+  /// In all, without the time of any ops that the op ran itself. On a GPU it is the time to launch
+  /// the op, unless `CudaOptions::synchronous` is set.
   std::chrono::nanoseconds time{};
+  /// Where it ran, such as "CPU:0" or "CUDA:1". It is empty if it failed before that was chosen.
+  std::string device{};
 };
 
 }  // namespace monitoring
@@ -69,6 +72,21 @@ struct Profile {
   std::int64_t dropped_events = 0;
 };
 
+inline std::string_view short_name_of(const DeviceState* device) {
+  if (device == nullptr) return {};
+  constexpr std::string_view prefix = "/device:";
+  const std::string_view name = device->name();
+  const std::size_t start = name.rfind(prefix);
+  return start == std::string_view::npos ? name : name.substr(start + prefix.size());
+}
+
+/// Whether any op ran elsewhere than on the first CPU, which makes devices worth showing.
+inline bool has_other_devices(const std::vector<monitoring::ProfileRow>& rows) {
+  return std::ranges::any_of(rows, [](const monitoring::ProfileRow& row) {
+    return !row.device.empty() && row.device != "CPU:0";
+  });
+}
+
 class ProfileListener final : public OpListener {
  public:
   explicit ProfileListener(const monitoring::ProfilerOptions& options) : options_(options) {}
@@ -95,22 +113,23 @@ class ProfileListener final : public OpListener {
 
  private:
   template <class Text>
-  using Key = std::tuple<std::uint32_t, Text, Text, Text>;
+  using Key = std::tuple<std::uint32_t, Text, Text, Text, Text>;
 
   std::size_t row_of(const Call& call) {
     const OpInfo* forward = call.site.derivative_of;
     Key<std::string_view> key = {call.site.location.line(), call.op->name,
                                  forward != nullptr ? forward->name : "",
-                                 call.site.location.file_name()};
+                                 call.site.location.file_name(), short_name_of(call.site.device)};
     auto found = row_indices_.find(key);
     if (found == row_indices_.end() && profile_.rows.size() >= options_.max_rows) {
-      key = {0, "(other)", "", ""};
+      key = {0, "(other)", "", "", ""};
       found = row_indices_.find(key);
     }
     if (found != row_indices_.end()) return found->second;
     const Key<std::string> owned(key);
-    const auto& [line, op, derivative_of, file] = owned;
-    profile_.rows.push_back({op, derivative_of, file, line});
+    const auto& [line, op, derivative_of, file, device] = owned;
+    profile_.rows.push_back(
+        {.op = op, .derivative_of = derivative_of, .file = file, .line = line, .device = device});
     return row_indices_.emplace(owned, profile_.rows.size() - 1).first->second;
   }
 
@@ -141,26 +160,31 @@ inline std::string profile_table(const std::vector<monitoring::ProfileRow>& rows
   using Milliseconds = std::chrono::duration<double, std::milli>;
   const std::size_t shown = std::min(most, rows.size());
   Milliseconds total{};
+  const bool shows_devices = has_other_devices(rows);
+  const auto device_cell = [&](std::string_view device) {
+    return shows_devices ? fmt::format("{:<6}  ", device) : "";
+  };
   std::size_t width = 2;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     total += rows[i].time;
     if (i < shown) width = std::max(width, title_of(rows[i]).size());
   }
-  std::string text = fmt::format("{:>10} {:>6} {:>8} {:>10}  {:<{}}  source\n", "total ms", "share",
-                                 "calls", "mean us", "op", width);
+  std::string text = fmt::format("{:>10} {:>6} {:>8} {:>10}  {:<{}}  {}source\n", "total ms",
+                                 "share", "calls", "mean us", "op", width, device_cell("device"));
   for (std::size_t i = 0; i < shown; ++i) {
     const monitoring::ProfileRow& row = rows[i];
     const double time = Milliseconds(row.time).count();
-    text += fmt::format("{:10.3f} {:5.1f}% {:8} {:10.2f}  {:<{}}  {}\n", time,
+    text += fmt::format("{:10.3f} {:5.1f}% {:8} {:10.2f}  {:<{}}  {}{}\n", time,
                         time > 0 ? 100 * time / total.count() : 0, row.calls,
                         1000 * time / static_cast<double>(row.calls), title_of(row), width,
-                        source_of(row));
+                        device_cell(row.device), source_of(row));
   }
   if (shown < rows.size()) text += fmt::format("and {} more\n", rows.size() - shown);
   return text;
 }
 
-inline std::string trace_event_json(const Profile& profile, const TraceEvent& event) {
+inline std::string trace_event_json(const Profile& profile, const TraceEvent& event,
+                                    bool shows_device) {
   const auto microseconds = [](std::chrono::nanoseconds time) {
     return fmt::format("{}.{:03}", time.count() / 1000, time.count() % 1000);
   };
@@ -171,9 +195,10 @@ inline std::string trace_event_json(const Profile& profile, const TraceEvent& ev
     return fmt::format(R"({{"name":{},"cat":"span",{}}})", trace_string(event.span_name), timing);
   }
   const monitoring::ProfileRow& row = profile.rows[event.row];
-  return fmt::format(R"({{"name":{},"cat":"{}",{},"args":{{"source":{},"status":"{}"}}}})",
+  const std::string device = shows_device ? R"(,"device":)" + trace_string(row.device) : "";
+  return fmt::format(R"({{"name":{},"cat":"{}",{},"args":{{"source":{},"status":"{}"{}}}}})",
                      trace_string(title_of(row)), row.derivative_of.empty() ? "op" : "derivative",
-                     timing, trace_string(source_of(row)), event.code);
+                     timing, trace_string(source_of(row)), event.code, device);
 }
 
 /// Chrome's trace event format.
@@ -183,10 +208,11 @@ inline std::string trace_json(Profile profile) {
             [](const TraceEvent& a, const TraceEvent& b) {
               return a.start != b.start ? a.start < b.start : a.duration > b.duration;
             });
+  const bool shows_devices = has_other_devices(profile.rows);
   std::string text = R"({"traceEvents":[)";
   for (const TraceEvent& event : profile.events) {
     text += &event == profile.events.data() ? "\n" : ",\n";
-    text += trace_event_json(profile, event);
+    text += trace_event_json(profile, event, shows_devices);
   }
   return text + "\n" +
          fmt::format(R"(],"displayTimeUnit":"ns","otherData":{{"dropped_events":{}}}}})",

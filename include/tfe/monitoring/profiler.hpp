@@ -29,7 +29,7 @@ class Profiler {
   /// Records no more, and keeps what it has.
   void stop() { hub_.remove(listener_); }
 
-  /// One row per op and source line so far, the longest first.
+  /// One row per op, source line and device so far, the longest first.
   [[nodiscard]] std::vector<ProfileRow> rows() const {
     std::vector<ProfileRow> rows = copy_of(listener_.profile().rows);
     std::sort(rows.begin(), rows.end(),

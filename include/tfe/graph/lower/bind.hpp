@@ -176,7 +176,9 @@ inline Failure unsupported(std::string what) {
 /// Fills in `planned`'s kind, effects, and op or kernel. What the table lacks is `Unimplemented`.
 inline Status bind_node(const Node& node, Environment& environment, PlanNode& planned) {
   planned.kind = NodeKind::Kernel;
-  if (asks_for_shape(node.op) && exotic_dtype(node)) {
+  // A composite's parts would all run on the GPU.
+  const bool stays_on_host = environment.placer && node.op == "ShapeN";
+  if (asks_for_shape(node.op) && (stays_on_host || exotic_dtype(node))) {
     planned.kernel = TFE_TRY(bind_shape_query(node));
     return {};
   }

@@ -85,7 +85,7 @@ class Job {
   [[nodiscard]] Result<AnyTensor> placed(const AnyTensor& constant) const {
     if (constant.is_null()) return null_handle();
     if (device_state_of(constant) != nullptr) return constant;
-    return environment->home().copy_from_host(constant);
+    return environment->host().copy_from_host(constant);
   }
 
   Environment* environment;

@@ -49,7 +49,7 @@ inline Status encode_wav(NodeCall& call) {
   const std::int64_t rate = TFE_TRY(count_in(call.inputs[1], "sample_rate", 1));
   std::vector<std::string> file;
   file.push_back(TFE_TRY(wav_file(audio.data, audio.shape()[0], audio.shape()[1], rate)));
-  return give(call, make_strings(std::move(file), {}, &call.environment.home()));
+  return give(call, make_strings(std::move(file), {}, &call.environment.host()));
 }
 
 /// Frames are weighed by a periodic Hann window, and padded to a power of two.

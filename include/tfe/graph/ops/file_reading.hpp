@@ -67,7 +67,7 @@ struct RestoreV2 : detail::GraphOpBase {
         call.outputs.push_back(TFE_TRY(call.allocate(types[i], {0})));
         continue;
       }
-      AnyTensor value = TFE_TRY(bundle->read(keys[i], slices[i], call.environment.home()));
+      AnyTensor value = TFE_TRY(bundle->read(keys[i], slices[i], call.environment.host()));
       if (value.dtype() != types[i]) {
         return invalid_argument("the graph takes {} for {}, but the checkpoint has {}",
                                 detail::in_quotes(keys[i]), types[i], value.dtype());
@@ -90,7 +90,7 @@ struct ReadFile : detail::GraphOpBase {
     std::vector<std::string> content;
     content.push_back(TFE_TRY(detail::concerning(path, detail::whole_content(*source))));
     call.outputs.push_back(
-        TFE_TRY(detail::make_strings(std::move(content), {}, call.environment.device.get())));
+        TFE_TRY(detail::make_strings(std::move(content), {}, &call.environment.host())));
     return {};
   }
 };

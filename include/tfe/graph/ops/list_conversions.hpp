@@ -74,7 +74,7 @@ struct TensorListFromTensor : detail::lists::TypedOp<TensorListFromTensor> {
     using namespace detail::lists;
     if (dtype == DType::Variant && call.inputs[0].rank() == 1) {
       TFE_TRY(list_of(call.inputs[0], dtype));
-      return give(call, detail::share_buffer(call.inputs[0], {}, &call.environment.home()));
+      return give(call, detail::share_buffer(call.inputs[0], {}, &call.environment.host()));
     }
     return give_list(call, dtype, call.inputs[1], TFE_TRY(unstack(call, call.inputs[0])));
   }
@@ -148,7 +148,7 @@ struct TensorListStack : detail::GraphOpBase {
       // A vector of variants, such as the rows of a ragged tensor, is a list with a length.
       if (dtype == DType::Variant) {
         const Shape vector = {list.items.size()};
-        return give(call, detail::share_buffer(call.inputs[0], vector, &call.environment.home()));
+        return give(call, detail::share_buffer(call.inputs[0], vector, &call.environment.host()));
       }
       const Shape shape = TFE_TRY(element_shape_of(list, call.inputs[1]));
       return give(call, stack(call, list.items, dtype, shape));

@@ -76,7 +76,7 @@ inline Value zeros(const NodeCall& call, DType dtype, const Shape& shape) {
   }
   if (dtype == DType::String) {
     const AnyTensor sizes = TFE_TRY(make_integers(call, shape.sizes()));
-    const AnyTensor empty = TFE_TRY(make_strings({std::string()}, {}, &call.environment.home()));
+    const AnyTensor empty = TFE_TRY(make_strings({std::string()}, {}, &call.environment.host()));
     return call.compute("Fill", {sizes, empty});
   }
   AnyTensor tensor = TFE_TRY(call.allocate(dtype, shape));

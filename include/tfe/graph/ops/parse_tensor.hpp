@@ -26,7 +26,7 @@ struct ParseTensor : detail::GraphOpBase {
       if (tensor->dtype() != dtype) {
         return invalid_argument("the tensor must be {}, got {}", dtype, tensor->dtype());
       }
-      call.outputs.push_back(TFE_TRY(call.environment.home().copy_from_host(*tensor)));
+      call.outputs.push_back(TFE_TRY(call.environment.host().copy_from_host(*tensor)));
       return {};
     });
   }

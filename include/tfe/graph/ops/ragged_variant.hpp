@@ -21,7 +21,7 @@ inline Result<AnyTensor> variant_vector(const NodeCall& call, lists::Items items
   const Shape shape = {items.size()};
   const AnyTensor list = TFE_TRY(lists::make_variant(
       call, {.items = std::move(items), .dtype = DType::Variant, .nesting = 1}));
-  return share_buffer(list, shape, &call.environment.home());
+  return share_buffer(list, shape, &call.environment.host());
 }
 
 inline Result<AnyTensor> wrap_ragged(const NodeCall& call, lists::Items parts) {
@@ -104,7 +104,7 @@ inline Result<Ragged> stack_ragged(const NodeCall& call, const std::vector<Ragge
   }
   if (values.empty()) {
     values.push_back(TFE_TRY(dtype == DType::String
-                                 ? make_strings({}, {0}, &call.environment.home())
+                                 ? make_strings({}, {0}, &call.environment.host())
                                  : call.allocate(dtype, {0})));
   }
   Ragged whole;

@@ -20,7 +20,7 @@ template <class R>
 Value handle_to(const NodeCall& call, const std::shared_ptr<R>& object) {
   auto slot = std::make_unique<ObjectSlot>(resource_kind<R>);
   slot->fill(object);
-  return make_resource_handle(std::move(slot), &call.environment.home());
+  return make_resource_handle(std::move(slot), &call.environment.host());
 }
 
 template <class R>

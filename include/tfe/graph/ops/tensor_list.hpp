@@ -35,7 +35,7 @@ struct ContentsPayload final : Payload {
 TFE_DETAIL_PROCESS_WIDE inline constinit char contents_tag = 0;
 
 inline Value make_variant(const NodeCall& call, Contents contents) {
-  return make_header(DType::Variant, {}, &call.environment.home(), Storage::Allocated,
+  return make_header(DType::Variant, {}, &call.environment.host(), Storage::Allocated,
                      std::make_unique<ContentsPayload>(std::move(contents)), &contents_tag);
 }
 

@@ -18,6 +18,7 @@ namespace tfe::detail::state {
 struct ChangesVariable : GraphOpBase {
   static constexpr std::string_view results{};
   static constexpr Effects effects = Effects::ChangesState;
+  static constexpr bool takes_gpu_tensors = true;
 };
 
 /// TensorFlow 1's form of the op `Def`, whose first `Count` inputs are references.

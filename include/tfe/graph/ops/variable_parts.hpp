@@ -35,9 +35,9 @@ inline NodeKernel scatter_kernel(std::string_view reduce, std::string_view combi
     const AnyTensor& indices = call.inputs[1];
     const AnyTensor& updates = call.inputs[2];
     const Steps::Value first_axis = op.integers({0}, {});
-    const AnyTensor whole = TFE_TRY(on_host(TFE_TRY(op.read(call.inputs[0], updates.dtype()))));
+    const AnyTensor whole = TFE_TRY(resolve(TFE_TRY(op.read(call.inputs[0], updates.dtype()))));
     const AnyTensor entries =
-        TFE_TRY(on_host(TFE_TRY(op("GatherV2", {whole, indices, first_axis}))));
+        TFE_TRY(resolve(TFE_TRY(op("GatherV2", {whole, indices, first_axis}))));
     const Shape& shape = entries.shape();
     if (updates.rank() != 0 && updates.shape() != shape) {
       return invalid_argument("updates must be a scalar or have shape {}, got {}", shape,
@@ -235,6 +235,7 @@ struct ResourceGatherNd : detail::GraphOpBase {
   static constexpr std::string_view results = "output:dtype";
   static constexpr std::string_view uses = "ReadVariableOp GatherNd";
   static constexpr detail::Effects effects = detail::Effects::ReadsState;
+  static constexpr bool takes_gpu_tensors = true;
 
   static Result<detail::NodeKernel> bind(const detail::NodeBinding& binding) {
     const auto dtype = TFE_TRY(binding.attr<DType>("dtype"));

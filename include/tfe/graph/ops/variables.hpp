@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "tfe/graph/ops/composer.hpp"
 #include "tfe/graph/ops/variable_access.hpp"
 #include "tfe/io/bytes.hpp"
 #include "tfe/runtime/resource_table.hpp"
@@ -61,7 +62,7 @@ struct CountsUp : ChangesVariable {
       TFE_TRY(value_behind(call.inputs[0]));
       VariableUpdate<1> update;
       TFE_TRY(update.lock({call.inputs.data()}));
-      const AnyTensor before = update.value(0);
+      const AnyTensor before = TFE_TRY(on_host(update.value(0)));
       const bool is_wide = before.dtype() == DType::Int64;
       if (before.rank() != 0 || (!is_wide && before.dtype() != DType::Int32)) {
         return invalid_argument("the variable must be an int32 or int64 scalar, got {} {}",
@@ -71,12 +72,11 @@ struct CountsUp : ChangesVariable {
       if (count >= limit || (!is_wide && !fits_in<std::int32_t>(count + 1))) {
         return fail(Code::OutOfRange, "the count has reached its limit of {}", limit);
       }
-      TFE_TRY(update.make_writable());
-      if (is_wide) {
-        ++*update.data<std::int64_t>(0);
-      } else {
-        ++*update.data<std::int32_t>(0);
-      }
+      DeviceState& device = *device_state_of(update.value(0));
+      AnyTensor next = TFE_TRY(allocate_fresh(before.dtype(), {}, device));
+      composed::set_integer(next, 0, count + 1);
+      TFE_TRY(variable_state(call.inputs[0]))->value =
+          TFE_TRY(place_fresh(std::move(next), device));
       call.outputs.push_back(before);
       return {};
     });

@@ -23,6 +23,28 @@ inline bool is_at_hand(const AnyTensor& tensor) {
          (device == nullptr || device->in_host_memory());
 }
 
+/// Whether a tensor has its value, in host memory or on a GPU.
+inline bool is_settled(const AnyTensor& tensor) {
+  return is_at_hand(tensor) ||
+         (data_of(tensor)->storage != Storage::Deferred && is_one_gpu(device_state_of(tensor)));
+}
+
+/// Makes the inputs of a graph op what its kernel expects. A null one asks only for shapes.
+inline Status prepare_inputs(const GraphOp* op, NodeCall& call) {
+  const Placer* const placer = call.environment.placer.get();
+  for (AnyTensor& input : call.inputs) {
+    if (is_at_hand(input) || (op != nullptr && op->passes_tensors_on)) continue;
+    if (placer != nullptr && (op == nullptr || op->takes_gpu_tensors)) {
+      input = TFE_TRY(resolve(input));
+      continue;
+    }
+    if (placer != nullptr)
+      input = TFE_TRY(placer->bring(input, call.environment.host(), call.site));
+    input = TFE_TRY(on_host(input));
+  }
+  return {};
+}
+
 /// The outputs of a node whose inputs are all constants.
 inline Result<Tensors> evaluate_node(const Plan& plan, const PlanNode& node,
                                      Environment& environment) {
@@ -32,6 +54,7 @@ inline Result<Tensors> evaluate_node(const Plan& plan, const PlanNode& node,
   Tensors outputs;
   const CallSite site;
   NodeCall call = {{inputs.data(), inputs.size()}, outputs, environment, site};
+  TFE_TRY(prepare_inputs(node.graph_op, call));
   TFE_TRY(node.kernel(call));
   return outputs;
 }
@@ -114,7 +137,7 @@ class FrozenVariables {
         continue;
       }
       const AnyTensor* const handle = plan.constant(node.inputs[0]);
-      if (handle == nullptr || !is_at_hand(*handle)) continue;
+      if (handle == nullptr || !is_settled(*handle)) continue;
       const Result<VariableState*> variable = variable_state(*handle);
       if (!variable || written_.contains(*variable)) continue;
       const Result<Tensors> value = evaluate_node(plan, node, environment);
@@ -153,7 +176,7 @@ class ConstantFolding {
   static constexpr std::size_t largest_expansion = std::size_t{1} << 20;
 
   static bool is_plain(const AnyTensor& tensor) {
-    return !tensor.is_null() && is_at_hand(tensor) &&
+    return !tensor.is_null() && is_settled(tensor) &&
            (dtypes::all.contains(tensor.dtype()) || tensor.dtype() == DType::String);
   }
 
@@ -199,7 +222,9 @@ inline void fix_host_inputs(Plan& plan) {
     const std::vector<std::size_t> positions = node.op->host_positions();
     std::vector<AnyTensor> values;
     for (const std::size_t position : positions) {
-      if (const AnyTensor* value = plan.constant(node.inputs[position])) values.push_back(*value);
+      const AnyTensor* const constant = plan.constant(node.inputs[position]);
+      if (constant == nullptr) break;
+      if (const Result<AnyTensor> value = on_host(*constant)) values.push_back(*value);
     }
     if (values.empty() || values.size() < positions.size() || !node.op->fix_host_inputs(values))
       continue;

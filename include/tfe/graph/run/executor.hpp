@@ -108,6 +108,11 @@ class Execution {
   [[nodiscard]] TFE_DETAIL_COLD Failure blame(const PlanNode& node, const Error& error) const {
     const bool is_traced = node.op && node.op->is_traced() && node.op->call().location.line() != 0;
     if (!error.op().empty() && (is_traced || !node.bodies.empty())) return Failure(error);
+    // A GPU reports an op's bad data late, to some op that uses its result.
+    if (environment_->placer && node.op && !error.op().empty() && error.op() != node.op->name() &&
+        error.op() != CopyToDevice::name) {
+      return Failure(error);
+    }
     const std::string message = fmt::format("{}, in node {}", error.message(), node.name);
     return attribute(Error(error.code(), message), node.op_name, site_->location);
   }
@@ -179,11 +184,7 @@ class Execution {
   }
 
   static Status call_kernel(const PlanNode& node, NodeCall& call) {
-    for (AnyTensor& input : call.inputs) {
-      if (is_at_hand(input) || (node.graph_op != nullptr && node.graph_op->passes_tensors_on))
-        continue;
-      input = TFE_TRY(on_host(input));
-    }
+    TFE_TRY(prepare_inputs(node.graph_op, call));
     const bool is_observed = op_observer.load(std::memory_order_relaxed) != nullptr;
     TFE_TRY(is_observed && node.graph_op != nullptr ? observe(node, call) : node.kernel(call));
     if (std::ranges::none_of(call.outputs, &AnyTensor::is_null)) return {};
@@ -194,7 +195,7 @@ class Execution {
     using Work = std::pair<const PlanNode*, NodeCall*>;
     const Work work = {&node, &call};
     Call seen = {&node.graph_op->info, &work, {}, call.site};
-    seen.site.device = &call.environment.home();
+    seen.site.device = &call.environment.host();
     const auto stage = [](Call& each, Tensors& /*outputs*/) {
       const auto [planned, arguments] = *static_cast<const Work*>(each.attrs);
       return planned->kernel(*arguments);
@@ -256,7 +257,7 @@ class Execution {
     const auto live = first_live(step);
     outputs.push_back(take(*live));
     if (step.outputs.empty() || step.outputs.back().output == 0) return {};
-    outputs.push_back(TFE_TRY(environment_->home().allocate(DType::Int32, {})));
+    outputs.push_back(TFE_TRY(environment_->host().allocate(DType::Int32, {})));
     *View<std::int32_t>(outputs[1]).data() = static_cast<std::int32_t>(live - step.inputs.begin());
     return {};
   }

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "tfe/graph/passes/fuse.hpp"
+#include "tfe/graph/passes/place.hpp"
 #include "tfe/graph/passes/share.hpp"
 #include "tfe/graph/program.hpp"
 #include "tfe/graph/run/executor.hpp"
@@ -24,7 +25,8 @@ inline Status optimise(Plan& plan, Environment& environment, const GraphPasses& 
   if (passes.fold_constants) TFE_TRY(ConstantFolding(plan, environment).run());
   if (passes.share_subexpressions) share_subexpressions(plan);
   fix_host_inputs(plan);
-  if (passes.fuse) {
+  // The fused kernels are the CPU's.
+  if (passes.fuse && !environment.placer) {
     TFE_TRY(fuse_nodes(plan, environment));
     tidy_plan(plan);
   }
@@ -34,30 +36,41 @@ inline Status optimise(Plan& plan, Environment& environment, const GraphPasses& 
   return {};
 }
 
-/// Whether the passes can read every constant, and run what they make on the plan's one device.
-inline bool is_on_one_host(const Plan& plan, const DeviceState& home) {
+/// Whether `device` is the environment's own, or the host of its GPU.
+inline bool is_own(const Anchor* device, const Environment& environment) {
+  return device == environment.device.get() || device == &environment.host();
+}
+
+/// Whether the passes can use every constant, and run what they make on the environment's devices.
+inline bool stays_within(const Plan& plan, const Environment& environment) {
   return std::ranges::all_of(plan.nodes, [&](const PlanNode& node) {
     if (node.op && node.op->call().device.get() != nullptr &&
-        node.op->call().device.get() != &home) {
+        !is_own(node.op->call().device.get(), environment)) {
       return false;
     }
     if (node.kind == NodeKind::Constant) {
-      return is_at_hand(node.constant) && device_state_of(node.constant) == &home;
+      return is_settled(node.constant) && is_own(device_state_of(node.constant), environment);
     }
     return std::ranges::all_of(node.bodies,
-                               [&](const Plan& body) { return is_on_one_host(body, home); });
+                               [&](const Plan& body) { return stays_within(body, environment); });
   });
 }
 
 /// One form of a plan, with the workspaces that its runs have left.
 class Executable {
  public:
+  /// Without `passes`, not even placement changes what a trace recorded.
   static Result<std::shared_ptr<Executable>> make(Plan plan, Environment& environment,
-                                                  const GraphPasses& passes) {
+                                                  const GraphPasses* passes) {
     auto made = std::make_shared<Executable>();
     made->plan_ = std::move(plan);
-    if (passes.freeze_variables) made->frozen_.freeze(made->plan_, environment);
-    TFE_TRY(optimise(made->plan_, environment, passes));
+    if (passes != nullptr && passes->freeze_variables)
+      made->frozen_.freeze(made->plan_, environment);
+    if (passes != nullptr && environment.placer && !has_opaque_calls(made->plan_)) {
+      lower_integers_to_host(made->plan_, environment);
+    }
+    TFE_TRY(optimise(made->plan_, environment, passes != nullptr ? *passes : GraphPasses::none()));
+    if (environment.placer) keep_constants(made->plan_, environment, made->uploads_);
     made->routine_ = Layout::of(made->plan_);
     return made;
   }
@@ -90,6 +103,7 @@ class Executable {
 
   Plan plan_;
   FrozenVariables frozen_;
+  std::vector<std::shared_ptr<const void>> uploads_;
   Routine routine_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Workspace>> idle_;
@@ -100,8 +114,10 @@ class PlannedProgram final : public Program {
   PlannedProgram(std::shared_ptr<Environment> environment, Plan plan)
       : environment_(std::move(environment)),
         plan_(std::move(plan)),
-        can_optimise_(environment_->home().in_host_memory() &&
-                      is_on_one_host(plan_, environment_->home())) {}
+        can_optimise_((environment_->placer || environment_->home().in_host_memory()) &&
+                      stays_within(plan_, *environment_)),
+        places_ends_(environment_->placer && environment_->placer->mode() == Placer::Mode::Loaded),
+        feeds_for_gpu_(places_ends_ ? feeds_for_gpu(plan_) : std::vector<bool>()) {}
 
   Status run(std::span<AnyTensor> inputs, std::vector<AnyTensor>& outputs,
              const CallSite& site) const override {
@@ -110,6 +126,8 @@ class PlannedProgram final : public Program {
     }
     if (std::ranges::any_of(inputs, &AnyTensor::is_null)) return null_handle();
     if (StopSignal::current(site.stop_token).requested()) return cancelled();
+    if (places_ends_) [[unlikely]]
+      return run_on_gpu(inputs, outputs, site);
     return TFE_TRY(choose(inputs, site))->run(inputs, outputs, *environment_, site);
   }
 
@@ -121,25 +139,37 @@ class PlannedProgram final : public Program {
   static constexpr std::int64_t first_thaw = 16;
   static constexpr std::int64_t longest_thaw = 1 << 14;
 
+  /// Wherever the numbers among the outputs were computed, the caller finds them on the GPU.
+  [[gnu::noinline]] Status run_on_gpu(std::span<AnyTensor> inputs, std::vector<AnyTensor>& outputs,
+                                      const CallSite& site) const {
+    TFE_TRY(place_feeds(inputs, feeds_for_gpu_, *environment_, site));
+    const Form chosen = TFE_TRY(choose(inputs, site));
+    TFE_TRY(chosen->run(inputs, outputs, *environment_, site));
+    for (AnyTensor& output : outputs) {
+      output = TFE_TRY(environment_->placer->bring(output, environment_->home(), site));
+    }
+    return {};
+  }
+
   /// Interceptors and executors must see the graph's own ops, on the graph's own tensors.
   [[nodiscard]] bool runs_unobserved(std::span<const AnyTensor> inputs) const {
     const DeviceState& home = environment_->home();
     return can_optimise_ && innermost_interceptor == nullptr && scheduler_for(home) == nullptr &&
            std::ranges::all_of(inputs, [&](const AnyTensor& input) {
-             return device_state_of(input) == &home && is_at_hand(input);
+             return is_own(device_state_of(input), *environment_) && is_settled(input);
            });
   }
 
   Result<Form> choose(std::span<const AnyTensor> inputs, const CallSite& site) const {
-    if (!runs_unobserved(inputs)) return form(plain_, GraphPasses::none(), site);
+    if (!runs_unobserved(inputs)) return form(plain_, nullptr, site);
     GraphPasses passes = environment_->passes;
     if (passes.freeze_variables && !is_thawed()) {
-      Form frozen = TFE_TRY(form(frozen_, passes, site));
+      Form frozen = TFE_TRY(form(frozen_, &passes, site));
       if (TFE_TRY(frozen->frozen().unchanged())) return frozen;
       thaw(frozen);
     }
     passes.freeze_variables = false;
-    return form(general_, passes, site);
+    return form(general_, &passes, site);
   }
 
   [[nodiscard]] bool is_thawed() const {
@@ -161,7 +191,7 @@ class PlannedProgram final : public Program {
   }
 
   /// One thread makes a form while the others wait, which a stop request ends.
-  Result<Form> form(Form& place, const GraphPasses& passes, const CallSite& site) const {
+  Result<Form> form(Form& place, const GraphPasses* passes, const CallSite& site) const {
     if (Form made = current(place)) return made;
     const StopScope scope(site.stop_token != nullptr ? *site.stop_token : std::stop_token());
     std::unique_lock making(making_, std::try_to_lock);
@@ -178,6 +208,9 @@ class PlannedProgram final : public Program {
   std::shared_ptr<Environment> environment_;
   Plan plan_;
   bool can_optimise_;
+  /// Whether it is a loaded graph on a GPU.
+  bool places_ends_;
+  std::vector<bool> feeds_for_gpu_;
   mutable std::mutex mutex_;
   mutable std::mutex making_;
   mutable Form plain_;

@@ -145,7 +145,7 @@ class Output {
   Status finish(const Shape& shape) {
     if (holds_strings()) {
       call_->outputs.push_back(
-          TFE_TRY(make_strings(std::move(strings_), shape, call_->environment.device.get())));
+          TFE_TRY(make_strings(std::move(strings_), shape, &call_->environment.host())));
       return {};
     }
     if (shape.num_elements() != size()) {

@@ -122,7 +122,7 @@ class LookupTable {
   static Result<AnyTensor> make_handle(const NodeCall& call, Layout layout) {
     auto slot = std::make_unique<ObjectSlot>(resource_kind<LookupTable>);
     slot->fill(std::make_shared<LookupTable>(std::move(layout)));
-    return make_resource_handle(std::move(slot), call.environment.device.get());
+    return make_resource_handle(std::move(slot), &call.environment.host());
   }
 
   /// The one that the call's first input refers to.

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string_view>
 
+#include "tfe/graph/placer.hpp"
 #include "tfe/graph/trace/script.hpp"
 #include "tfe/runtime/dispatch.hpp"
 
@@ -32,7 +33,9 @@ inline std::optional<Tensors> static_outputs(const Call& call, const ValueTypes&
     return data_of(input.tensor())->storage < Storage::Resource &&
            !(call.op->differentiable && dtypes::inexact.contains(input.tensor().dtype()));
   };
-  if (!call.site.device->in_host_memory() || !std::ranges::any_of(types, is_needed)) return {};
+  DeviceState& device = *call.site.device;
+  if (!device.in_host_memory() && !is_one_gpu(&device)) return {};
+  if (!std::ranges::any_of(types, is_needed)) return {};
   const bool needs_only_shape = reports_known_shape(call);
   if (!needs_only_shape && !std::ranges::all_of(call.inputs, is_constant)) return {};
 
@@ -40,7 +43,13 @@ inline std::optional<Tensors> static_outputs(const Call& call, const ValueTypes&
   for (const Operand& input : call.inputs) kept.emplace_back(input.tensor(), false);
   Call now = {call.op, call.attrs, {kept.data(), kept.size()}, call.site};
   Tensors outputs;
+  if (needs_only_shape) now.site.device = &device.host();
   if (!(needs_only_shape ? run_kernel(now, outputs) : execute(now, outputs))) return {};
+  if (now.site.device != &device) {
+    const Result<AnyTensor> placed = device.copy_from_host(outputs[0]);
+    if (!placed) return {};
+    outputs[0] = *placed;
+  }
   return outputs;
 }
 

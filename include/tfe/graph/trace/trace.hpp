@@ -27,6 +27,8 @@ struct Trace {
   FunctionBody body{};
   Library library{};
   std::shared_ptr<const Program> program{};
+  /// Null unless it uses a GPU.
+  std::shared_ptr<const Placer> placer{};
 
   /// Whether the variables that it reads still have the shapes that it was made for.
   [[nodiscard]] bool is_current() const {
@@ -36,8 +38,22 @@ struct Trace {
 
 namespace tracing {
 
-/// Where a trace's work is, if it is all in one place.
+/// The first GPU that a script's ops run on; null if there is none.
+inline AnchorPtr gpu_of(const Script& script) {
+  for (const Step& step : script.steps) {
+    if (is_one_gpu(static_cast<DeviceState*>(step.call->device.get()))) return step.call->device;
+    const Flow* const flow = flow_of(*step.call->op, step.call->attrs.get());
+    if (flow == nullptr || flow->kind == Flow::Kind::Gradient) continue;
+    for (const Script* part : {flow->first.get(), flow->second.get()}) {
+      if (AnchorPtr gpu = gpu_of(*part); gpu.get() != nullptr) return gpu;
+    }
+  }
+  return {};
+}
+
+/// Where a trace's work is, if it is all in one place or on one GPU and its host.
 inline Result<AnchorPtr> home_of(const Trace& trace) {
+  if (AnchorPtr gpu = gpu_of(trace.script); gpu.get() != nullptr) return gpu;
   if (!trace.script.parameters.empty() && trace.script.parameters[0].device.get() != nullptr) {
     return trace.script.parameters[0].device;
   }
@@ -78,6 +94,8 @@ inline Result<std::shared_ptr<const Trace>> make_trace(const Routine& routine,
   const auto environment = std::make_shared<Environment>();
   environment->device = TFE_TRY(home_of(*trace));
   environment->passes = options.passes;
+  environment->placer = make_placer(environment->home(), Placer::Mode::Traced, &copy_op<>);
+  trace->placer = environment->placer;
   trace->program = TFE_TRY(compile_function(environment, trace->library, trace->body));
   return trace;
 }
@@ -116,9 +134,19 @@ Status check_arguments(std::span<const AnyTensor> arguments, const std::vector<S
   return {};
 }
 
+/// Brings the results that were computed on the host to the GPUs that their types promise.
+inline Status place_results(const Trace& trace, TensorList& outputs, const CallSite& site) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    auto* const device = static_cast<DeviceState*>(trace.script.result_types[i].device.get());
+    if (is_one_gpu(device)) outputs[i] = TFE_TRY(trace.placer->bring(outputs[i], *device, site));
+  }
+  return {};
+}
+
 inline Status run_trace(const Trace& trace, std::span<AnyTensor> arguments, TensorList& outputs,
                         const CallSite& site) {
   TFE_TRY(trace.program->run(arguments, outputs, site));
+  if (trace.placer) TFE_TRY(place_results(trace, outputs, site));
   if (innermost_interceptor != nullptr) return {};
   // Passes may have made one handle of several results, which a later tape must tell apart.
   for (AnyTensor& output : outputs) {

@@ -122,10 +122,12 @@ class Tracer final : public Interceptor, public GraphTraceHook {
     for (const Operand& input : call.inputs) inputs.push_back(TFE_TRY(value_of(input.tensor())));
     const auto attrs = std::make_shared<const OwnedAttrs>(TFE_TRY(OwnedAttrs::copy_of(call)));
     const Call unplaced = {call.op, call.attrs, call.inputs, {}};
-    const TypedCall typed = {
-        call.op, std::shared_ptr<const void>(attrs, attrs->get()),
-        choose_device(unplaced) == call.site.device ? AnchorPtr() : AnchorPtr(call.site.device),
-        BlamedLine::or_else(call.site.location)};
+    // The inputs of an op on a GPU may come to lie on the host, where they can't speak for it.
+    const bool follows_inputs =
+        choose_device(unplaced) == call.site.device && !is_one_gpu(call.site.device);
+    const TypedCall typed = {call.op, std::shared_ptr<const void>(attrs, attrs->get()),
+                             follows_inputs ? AnchorPtr() : AnchorPtr(call.site.device),
+                             BlamedLine::or_else(call.site.location)};
     script_.steps.push_back({std::make_shared<const TypedCall>(typed), std::move(inputs),
                              script_.values, types.size(), effect_of(call)});
     script_.effect = std::max(script_.effect, script_.steps.back().effect);
