@@ -14,8 +14,13 @@ namespace tfe::detail::gpu {
 
 inline constexpr int most_row_threads = 1024;
 
-/// The packs in sixteen registers, so that the widest block can hold two inputs.
-constexpr int most_held_packs(std::size_t element_bytes) { return element_bytes == 2 ? 2 : 4; }
+/// A kernel whose threads hold one pack is for short rows, where its few registers and little
+/// bookkeeping matter most. The others must fit the widest block.
+constexpr int row_threads_for(int packs) { return packs == 1 ? block_threads : most_row_threads; }
+
+/// The packs in sixteen registers, for a kernel that holds two inputs.
+template <class T>
+inline constexpr int paired_packs = sizeof(T) == 2 ? 2 : 4;
 
 enum class RowPhase : std::uint8_t { Whole, Measure, Finish };
 
@@ -36,18 +41,19 @@ struct RowPlan {
 };
 
 /// Merges `value` over the threads of a row, which all get the result. The whole block must call.
-template <class Value, class Merge>
+template <bool WithinWarp, class Value, class Merge>
 __device__ Value merge_across_row(Value value, Value nothing, Merge merge) {
   const auto thread = static_cast<int>(threadIdx.x);
   const auto width = static_cast<int>(blockDim.x);
   const auto merge_lanes = [&](int lanes) {
     TFE_DETAIL_ROLLED
     for (int bit = 1; bit < lanes; bit *= 2) {
-      value = merge(value, value_of_lane(value, (thread + width * int(threadIdx.y)) ^ bit));
+      value = merge(value,
+                    value_of_lane(value, (thread + width * static_cast<int>(threadIdx.y)) ^ bit));
     }
   };
   merge_lanes(width < line_warp ? width : line_warp);
-  if (width <= line_warp) return value;
+  if (WithinWarp || width <= line_warp) return value;
 
   __shared__ Value of_warps[most_row_threads / line_warp];
   const int warps = width / line_warp;
@@ -60,25 +66,20 @@ __device__ Value merge_across_row(Value value, Value nothing, Merge merge) {
   return value;
 }
 
-template <class Value>
-__device__ Value sum_across_row(Value value) {
-  return merge_across_row(value, Value{}, [](Value a, Value b) { return a + b; });
-}
-
 /// One thread's share of a row, or of a part of one. Threads past the last row hold nothing, but
 /// must join in the merges.
-template <class T>
+template <class T, int MostPacks>
 class HeldRow {
   static constexpr int size = line_pack_size(sizeof(T));
-  static constexpr int most_packs = most_held_packs(sizeof(T));
+  static constexpr bool is_short = MostPacks == 1;
 
  public:
   using Real = Computed<T>;
-  using Values = Real[static_cast<std::size_t>(most_packs)][static_cast<std::size_t>(size)];
+  using Values = Real[static_cast<std::size_t>(MostPacks)][static_cast<std::size_t>(size)];
 
   __device__ HeldRow(const RowPlan& plan, std::int64_t job)
       : plan_(plan), row_(job * blockDim.y + threadIdx.y) {
-    if (plan.parts > 1) {
+    if (!is_short && plan.parts > 1) {
       // What was measured last is the likeliest to be in the cache.
       if (plan.phase == RowPhase::Finish) job = plan.jobs - 1 - job;
       row_ = job / plan.parts;
@@ -94,6 +95,7 @@ class HeldRow {
   /// This part's place in [rows, parts].
   [[nodiscard]] __device__ std::int64_t part_index() const { return row_ * plan_.parts + part_; }
   [[nodiscard]] __device__ int part_length() const {
+    if (is_short) return plan_.part_length;
     return at_most(plan_.length - part_ * plan_.part_length, plan_.part_length);
   }
   /// Each holds for one thread.
@@ -112,7 +114,7 @@ class HeldRow {
   template <class Visit>
   __device__ void each(const Visit& visit) const {
     TFE_DETAIL_UNROLL
-    for (int i = 0; i < most_packs; ++i) {
+    for (int i = 0; i < MostPacks; ++i) {
       if (i > 0 && i >= plan_.packs) break;
       TFE_DETAIL_UNROLL
       for (int k = 0; k < size; ++k) visit(i, k);
@@ -122,25 +124,19 @@ class HeldRow {
   __device__ void load(Values& values, RowInput input, Real padding) const {
     const int step = input.varies_by_column ? 1 : 0;
     const std::int64_t row_start = input.varies_by_column ? row_ * plan_.length : row_;
-    int room[most_packs];
+    int room[MostPacks];
     TFE_DETAIL_UNROLL
-    for (int i = 0; i < most_packs; ++i) room[i] = room_ - i * hop();
-    LinePack<T> packs[most_packs];
-    load_line_packs(packs, static_cast<const T*>(input.data),
+    for (int i = 0; i < MostPacks; ++i) room[i] = room_ - i * hop();
+    load_line_packs(values, static_cast<const T*>(input.data),
                     (input.varies_by_row ? row_start : 0) + column_ * step, hop() * step, room,
                     {gap(), input.varies_by_column && has_whole_packs(input.data)},
                     narrow<T>(padding), step);
-    TFE_DETAIL_UNROLL
-    for (int i = 0; i < most_packs; ++i) {
-      TFE_DETAIL_UNROLL
-      for (int k = 0; k < size; ++k) values[i][k] = widen(packs[i].items[k]);
-    }
   }
 
   __device__ void store(void* y, const Values& values) const {
     const PackSpacing spacing = {gap(), has_whole_packs(y)};
     TFE_DETAIL_UNROLL
-    for (int i = 0; i < most_packs; ++i) {
+    for (int i = 0; i < MostPacks; ++i) {
       if (room_ <= i * hop()) break;
       store_line_pack(static_cast<T*>(y) + (row_ * plan_.length + column_) + i * hop(), values[i],
                       room_ - i * hop(), spacing);
@@ -151,8 +147,20 @@ class HeldRow {
     return static_cast<const T*>(x)[row_ * plan_.length + column];
   }
 
+  /// Both are for the whole block to call, and give every thread of a row the result.
+  template <class Value, class Merge>
+  [[nodiscard]] __device__ Value across(Value value, Value nothing, Merge merge) const {
+    return merge_across_row<is_short>(value, nothing, merge);
+  }
+  template <class Value>
+  [[nodiscard]] __device__ Value sum(Value value) const {
+    return across(value, Value{}, [](Value a, Value b) { return a + b; });
+  }
+
   /// If not, `merged` has the whole row's measure.
-  [[nodiscard]] __device__ bool needs_measuring() const { return plan_.phase != RowPhase::Finish; }
+  [[nodiscard]] __device__ bool needs_measuring() const {
+    return is_short || plan_.phase != RowPhase::Finish;
+  }
 
   template <class Measure>
   [[nodiscard]] __device__ Measure merged() const {
@@ -162,7 +170,7 @@ class HeldRow {
   /// Saves a measure that is only a part's, and says so: the rest is then for a later launch.
   template <class Measure>
   [[nodiscard]] __device__ bool defers(const Measure& measure) const {
-    if (plan_.phase != RowPhase::Measure) return false;
+    if (is_short || plan_.phase != RowPhase::Measure) return false;
     if (leads_part()) static_cast<Measure*>(plan_.measures)[part_index()] = measure;
     return true;
   }
@@ -173,7 +181,7 @@ class HeldRow {
     return plan_.divides ? 1 : static_cast<int>(blockDim.x);
   }
   [[nodiscard]] __device__ bool has_whole_packs(const void* data) const {
-    return plan_.divides && reinterpret_cast<std::uintptr_t>(data) % sizeof(LinePack<T>) == 0;
+    return plan_.divides && reinterpret_cast<std::uintptr_t>(data) % (sizeof(T) * size) == 0;
   }
 
   RowPlan plan_;
@@ -181,79 +189,6 @@ class HeldRow {
   std::int64_t part_ = 0;
   std::int64_t column_;
   int room_;
-};
-
-/// `Measure` has `nothing()` and `merge(a, b)`.
-template <class Measure>
-__global__ void merge_measures_kernel(const Measure* of_parts, std::int64_t rows,
-                                      std::int64_t parts, Measure* of_rows) {
-  for (std::int64_t row = blockIdx.x; row < rows; row += gridDim.x) {
-    Measure whole = Measure::nothing();
-    TFE_DETAIL_ROLLED
-    for (std::int64_t part = threadIdx.x; part < parts; part += blockDim.x) {
-      whole = Measure::merge(whole, of_parts[row * parts + part]);
-    }
-    whole = merge_across_row(whole, Measure::nothing(),
-                             [](Measure a, Measure b) { return Measure::merge(a, b); });
-    if (threadIdx.x == 0) of_rows[row] = whole;
-  }
-}
-
-/// It depends on the rows' length alone, so a row's result doesn't depend on its batch.
-class RowLaunches {
- public:
-  explicit RowLaunches(LayerRows rows) {
-    // Two threads read whole sectors of memory, and four read them in pairs.
-    constexpr int fewest_threads = 4;
-    const int size = line_pack_size(size_of(rows.dtype));
-    const int most_packs = most_held_packs(size_of(rows.dtype));
-    const bool is_long = rows.length > most_row_threads * most_packs * size;
-    const auto part_length =
-        static_cast<int>(is_long ? block_threads * most_packs * size : rows.length);
-    const std::int64_t packs = ceil_div(part_length, size);
-    const std::int64_t threads = ceil_div(packs, most_packs);
-    const std::int64_t width = threads > line_warp
-                                   ? ceil_div(threads, line_warp) * line_warp
-                                   : std::max(threads_covering(threads, line_warp),
-                                              threads_covering(packs, fewest_threads));
-    const std::int64_t height = width > line_warp ? 1 : block_threads / width;
-    const std::int64_t parts = is_long ? ceil_div(rows.length, part_length) : 1;
-    block_ = dim3(static_cast<unsigned>(width), static_cast<unsigned>(height));
-    plan_ = {.rows = rows.count,
-             .length = rows.length,
-             .parts = parts,
-             .jobs = ceil_div(rows.count, height) * parts,
-             .part_length = part_length,
-             .packs = static_cast<int>(ceil_div(packs, width)),
-             .divides = rows.length % size == 0,
-             .phase = RowPhase::Whole,
-             .measures = nullptr};
-  }
-
-  [[nodiscard]] std::int64_t parts() const { return plan_.parts; }
-
-  template <class Measure, class Operands>
-  ErrorCode run(Queue& queue, void (*kernel)(RowPlan, Operands), const Operands& operands) const {
-    RowPlan plan = plan_;
-    if (plan.parts > 1) {
-      auto* const of_parts = queue.scratch<Measure>(plan.jobs + plan.rows);
-      if (of_parts == nullptr) return out_of_memory;
-      plan.phase = RowPhase::Measure;
-      plan.measures = of_parts;
-      TFE_DETAIL_LAUNCHED(launch(queue, kernel, plan.jobs, block_, plan, operands));
-      const int width = std::max(threads_covering(plan.parts, block_threads), line_warp);
-      TFE_DETAIL_LAUNCHED(launch(queue, merge_measures_kernel<Measure>, plan.rows,
-                                 static_cast<unsigned>(width), of_parts, plan.rows, plan.parts,
-                                 of_parts + plan.jobs));
-      plan.phase = RowPhase::Finish;
-      plan.measures = of_parts + plan.jobs;
-    }
-    return launch(queue, kernel, plan.jobs, block_, plan, operands);
-  }
-
- private:
-  RowPlan plan_;
-  dim3 block_;
 };
 
 }  // namespace tfe::detail::gpu

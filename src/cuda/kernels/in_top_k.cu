@@ -3,7 +3,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "held_rows.cuh"
+#include "row_launches.cuh"
 
 namespace tfe::detail::gpu {
 namespace {
@@ -25,11 +25,10 @@ struct InTopKOperands {
   bool* y;
 };
 
-template <class T>
-__device__ Rivals count_rivals(const HeldRow<T>& held, const void* predictions, Computed<T> own) {
-  using Real = Computed<T>;
+template <class Held, class Real>
+__device__ Rivals count_rivals(const Held& held, const void* predictions, Real own) {
   constexpr Real largest = std::numeric_limits<Real>::max();
-  typename HeldRow<T>::Values x;
+  typename Held::Values x;
   held.load(x, {predictions}, own);
   int better = 0;
   bool is_finite = true;
@@ -37,15 +36,15 @@ __device__ Rivals count_rivals(const HeldRow<T>& held, const void* predictions, 
     better += x[i][k] > own ? 1 : 0;
     is_finite = is_finite && std::fabs(x[i][k]) <= largest;
   });
-  return merge_across_row(Rivals{is_finite ? better : -1}, Rivals::nothing(),
-                          [](Rivals a, Rivals b) { return Rivals::merge(a, b); });
+  return held.across(Rivals{is_finite ? better : -1}, Rivals::nothing(),
+                     [](Rivals a, Rivals b) { return Rivals::merge(a, b); });
 }
 
-template <class T>
-__global__ void __launch_bounds__(most_row_threads)
+template <class T, int Packs>
+__global__ void __launch_bounds__(row_threads_for(Packs))
     in_top_k_kernel(RowPlan plan, InTopKOperands op) {
   for (std::int64_t job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
-    const HeldRow<T> held(plan, job);
+    const HeldRow<T, Packs> held(plan, job);
     const std::int64_t target = held.exists() ? index_at(op.targets, held.row()) : -1;
     const bool is_named = target >= 0 && target < plan.length;
     const Computed<T> own = is_named ? widen(held.element(op.predictions, target)) : 0;
@@ -61,8 +60,9 @@ __global__ void __launch_bounds__(most_row_threads)
 ErrorCode in_top_k_rows(Queue& queue, LayerRows rows, const void* predictions, Indices targets,
                         std::int64_t k, bool* y) {
   return with_dtype<dtypes::floating>(rows.dtype, [&]<class T>(std::type_identity<T>) {
-    return RowLaunches(rows).run<Rivals>(queue, in_top_k_kernel<T>,
-                                         InTopKOperands{predictions, targets, k, y});
+    return RowLaunches(rows, paired_packs<T>)
+        .run<Rivals>(queue, in_top_k_kernel<T, 1>, in_top_k_kernel<T, paired_packs<T>>,
+                     InTopKOperands{predictions, targets, k, y});
   });
 }
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "held_rows.cuh"
+#include "row_launches.cuh"
 
 namespace tfe::detail::gpu {
 namespace {
@@ -57,27 +57,26 @@ struct RowMoments {
   }
 };
 
-template <class T, class Values>
-__device__ DeviationSums<Computed<T>> sum_with_deviations(const HeldRow<T>& held,
-                                                          const Values& values,
-                                                          const Values& deviations) {
-  DeviationSums<Computed<T>> sums{};
+template <class Held, class Values, class Real = typename Held::Real>
+__device__ DeviationSums<Real> sum_with_deviations(const Held& held, const Values& values,
+                                                   const Values& deviations) {
+  DeviationSums<Real> sums{};
   held.each([&](int i, int k) {
     sums.plain += values[i][k];
     sums.weighted += values[i][k] * deviations[i][k];
   });
-  return sum_across_row(sums);
+  return held.sum(sums);
 }
 
 /// Measures the elements if need be, and replaces them by their deviations. Padding stays zero.
-template <class T, class Real = Computed<T>>
-__device__ RowMoments<Real> center_row(const HeldRow<T>& held, typename HeldRow<T>::Values& x) {
+template <class Held, class Real = typename Held::Real>
+__device__ RowMoments<Real> center_row(const Held& held, typename Held::Values& x) {
   RowMoments<Real> moments{};
   if (held.needs_measuring()) {
     Real total = 0;
     held.each([&](int i, int k) { total += x[i][k]; });
     moments.count = static_cast<Real>(held.part_length());
-    moments.pivot = sum_across_row(total) / moments.count;
+    moments.pivot = held.sum(total) / moments.count;
   } else {
     moments = held.template merged<RowMoments<Real>>();
   }
@@ -94,20 +93,20 @@ struct LayerNormOperands {
   Real epsilon;
 };
 
-template <class T>
-__global__ void __launch_bounds__(most_row_threads)
+template <class T, int Packs>
+__global__ void __launch_bounds__(row_threads_for(Packs))
     layer_norm_kernel(RowPlan plan, LayerNormOperands<Computed<T>> op) {
   using Real = Computed<T>;
   for (std::int64_t job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
-    const HeldRow<T> held(plan, job);
-    typename HeldRow<T>::Values x;
+    const HeldRow<T, Packs> held(plan, job);
+    typename HeldRow<T, Packs>::Values x;
     held.load(x, {op.x}, 0);
     const RowMoments<Real> moments = center_row(held, x);
     if (held.defers(moments)) continue;
 
     const Real residue = moments.residue();
     const Real scale = moments.scale(op.epsilon);
-    typename HeldRow<T>::Values weights;
+    typename HeldRow<T, Packs>::Values weights;
     held.load(weights, op.gain, 0);
     held.each([&](int i, int k) { x[i][k] = (x[i][k] - residue) * scale * weights[i][k]; });
     held.load(weights, op.bias, 0);
@@ -124,14 +123,14 @@ struct LayerNormGradientOperands {
   Real epsilon;
 };
 
-template <class T>
-__global__ void __launch_bounds__(most_row_threads)
+template <class T, int Packs>
+__global__ void __launch_bounds__(row_threads_for(Packs))
     layer_norm_gradient_kernel(RowPlan plan, LayerNormGradientOperands<Computed<T>> op) {
   using Real = Computed<T>;
   for (std::int64_t job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
-    const HeldRow<T> held(plan, job);
-    typename HeldRow<T>::Values x;
-    typename HeldRow<T>::Values dy;
+    const HeldRow<T, Packs> held(plan, job);
+    typename HeldRow<T, Packs>::Values x;
+    typename HeldRow<T, Packs>::Values dy;
     held.load(x, {op.x}, 0);
     held.load(dy, {op.dy}, 0);
     RowMoments<Real> moments = center_row(held, x);
@@ -164,7 +163,9 @@ ErrorCode layer_norm_rows(Queue& queue, LayerRows rows, double epsilon, const vo
   return with_dtype<dtypes::floating>(rows.dtype, [&]<class T>(std::type_identity<T>) {
     using Real = Computed<T>;
     const LayerNormOperands<Real> operands = {x, gain, bias, y, epsilon_in<Real>(epsilon)};
-    return RowLaunches(rows).run<RowMoments<Real>>(queue, layer_norm_kernel<T>, operands);
+    return RowLaunches(rows, paired_packs<T>)
+        .run<RowMoments<Real>>(queue, layer_norm_kernel<T, 1>,
+                               layer_norm_kernel<T, paired_packs<T>>, operands);
   });
 }
 
@@ -173,7 +174,9 @@ ErrorCode layer_norm_gradient_rows(Queue& queue, LayerRows rows, double epsilon,
   return with_dtype<dtypes::floating>(rows.dtype, [&]<class T>(std::type_identity<T>) {
     using Real = Computed<T>;
     const LayerNormGradientOperands<Real> operands = {dy, x, dx, epsilon_in<Real>(epsilon)};
-    return RowLaunches(rows).run<RowMoments<Real>>(queue, layer_norm_gradient_kernel<T>, operands);
+    return RowLaunches(rows, paired_packs<T>)
+        .run<RowMoments<Real>>(queue, layer_norm_gradient_kernel<T, 1>,
+                               layer_norm_gradient_kernel<T, paired_packs<T>>, operands);
   });
 }
 

@@ -32,8 +32,10 @@ constexpr int line_pack_size(std::size_t element_bytes) {
   return element_bytes == 1 ? 8 : static_cast<int>(16 / element_bytes);
 }
 
-template <class T>
-using LinePack = Pack<T, line_pack_size(sizeof(T))>;
+/// A pack as it travels. Given its elements instead, nvcc takes them apart after each load, and so
+/// waits for one load before it issues the next.
+template <class T, std::size_t Size>
+using PackWords = Pack<std::uint32_t, static_cast<int>(sizeof(T) * Size / 4)>;
 
 /// Where the elements of a thread's pack lie. They are neighbours if the shape cuts into whole
 /// packs, and else interleaved with other threads', so that single loads coalesce. The address has
@@ -45,34 +47,71 @@ struct PackSpacing {
 };
 
 /// Pack `i` starts at `first + i * hop` and has the elements less than `room[i]` from there; the
-/// rest are `padding`. A `step` of zero reads one element again and again. Nothing here uses what
-/// was loaded, so all the loads are in flight together.
-template <class T, std::size_t Count>
-__device__ void load_line_packs(LinePack<T> (&packs)[Count], const T* data, std::int64_t first,
-                                std::int64_t hop, const int (&room)[Count], PackSpacing spacing,
-                                T padding, int step = 1) {
-  constexpr int size = line_pack_size(sizeof(T));
-  TFE_DETAIL_UNROLL
-  for (LinePack<T>& pack : packs) {
-    TFE_DETAIL_UNROLL
-    for (T& item : pack.items) item = padding;
-  }
+/// rest are `padding`. A `step` of zero reads one element again and again.
+template <class T, std::size_t Count, std::size_t Size>
+__device__ void load_line_packs(Computed<T> (&values)[Count][Size], const T* data,
+                                std::int64_t first, std::int64_t hop, const int (&room)[Count],
+                                PackSpacing spacing, T padding, int step = 1) {
+  constexpr int size = int{Size};
   if (spacing.is_whole) {
+    using Words = PackWords<T, Size>;
+    Pack<T, size> blank;
+    TFE_DETAIL_UNROLL
+    for (T& item : blank.items) item = padding;
+    Words words[Count];
     TFE_DETAIL_UNROLL
     for (int i = 0; i < int{Count}; ++i) {
-      if (room[i] > 0) packs[i] = *reinterpret_cast<const LinePack<T>*>(data + (first + i * hop));
+      words[i] = std::bit_cast<Words>(blank);
+      if (room[i] > 0) words[i] = *reinterpret_cast<const Words*>(data + (first + i * hop));
+    }
+    TFE_DETAIL_UNROLL
+    for (int i = 0; i < int{Count}; ++i) {
+      const auto pack = std::bit_cast<Pack<T, size>>(words[i]);
+      TFE_DETAIL_UNROLL
+      for (int k = 0; k < size; ++k) values[i][k] = widen(pack.items[k]);
     }
     return;
   }
+  T items[Count][Size];
   TFE_DETAIL_UNROLL
   for (int i = 0; i < int{Count}; ++i) {
-    if (room[i] <= 0) break;
+    TFE_DETAIL_UNROLL
+    for (T& item : items[i]) item = padding;
+    if (room[i] <= 0) continue;
     const T* from = data + (first + i * hop);
     TFE_DETAIL_UNROLL
     for (int k = 0; k < size; ++k) {
-      if (k * spacing.gap < room[i]) packs[i].items[k] = from[k * spacing.gap * step];
+      if (k * spacing.gap < room[i]) items[i][k] = from[k * spacing.gap * step];
     }
   }
+  TFE_DETAIL_UNROLL
+  for (int i = 0; i < int{Count}; ++i) {
+    TFE_DETAIL_UNROLL
+    for (int k = 0; k < size; ++k) values[i][k] = widen(items[i][k]);
+  }
+}
+
+/// Left to itself, nvcc stores word by word in some kernels.
+template <int Count>
+__device__ void store_pack_words(void* to, Pack<std::uint32_t, Count> words) {
+#if defined(__CUDA_ARCH__)
+  const std::uint32_t* word = words.items;
+  const std::size_t address = __cvta_generic_to_global(to);
+  if constexpr (Count == 2) {
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(word[0]), "r"(word[1])
+                 : "memory");
+  } else {
+    static_assert(Count % 4 == 0);
+    TFE_DETAIL_UNROLL
+    for (int i = 0; i < Count; i += 4) {
+      asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address + 4 * i), "r"(word[i]),
+                   "r"(word[i + 1]), "r"(word[i + 2]), "r"(word[i + 3])
+                   : "memory");
+    }
+  }
+#else
+  *static_cast<decltype(words)*>(to) = words;
+#endif
 }
 
 /// Rounds and stores the values that fall less than `room` from `to`, which is positive.
@@ -84,7 +123,7 @@ __device__ void store_line_pack(T* to, const Value (&values)[Size], int room, Pa
     pack.items[k] = narrow<T>(static_cast<Computed<T>>(values[k]));
   }
   if (spacing.is_whole) {
-    *reinterpret_cast<Pack<T, int{Size}>*>(to) = pack;
+    store_pack_words(to, std::bit_cast<PackWords<T, Size>>(pack));
     return;
   }
   TFE_DETAIL_UNROLL

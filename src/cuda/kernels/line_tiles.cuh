@@ -35,6 +35,8 @@ inline LineTiles tile_lines(const Queue& queue, AxisLines lines, int wide, int d
   // So little is in the cache or waits on latency, and narrow strips do it no harm.
   constexpr std::int64_t small_tensor = 1 << 20;
   constexpr int narrowest_strip = 8;
+  // Neighbours that read whole sectors of memory between them.
+  constexpr int smallest_team = 4;
   // About as long as another launch takes.
   constexpr std::int64_t few_steps = 8;
   const std::int64_t processors = queue.multiprocessors;
@@ -56,6 +58,12 @@ inline LineTiles tile_lines(const Queue& queue, AxisLines lines, int wide, int d
       across /= 2;
       down *= 2;
     }
+  }
+
+  // With blocks to spare, more steps for each thread spread the cost of finding its place.
+  while (down > 1 && across * down > smallest_team && 2 * ceil_div(entries, down) < few_steps &&
+         blocks() >= 4 * busy_blocks) {
+    down /= 2;
   }
 
   const std::int64_t steps = std::max<std::int64_t>(ceil_div(entries, down), 1);

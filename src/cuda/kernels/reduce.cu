@@ -130,14 +130,12 @@ __global__ void __launch_bounds__(block_threads)
         const int left = count - (entry + i * hop);
         room[i] = along || left <= 0 ? left : columns;
       }
-      LinePack<T> packs[packs_per_reduce_step];
+      Computed<T> packs[packs_per_reduce_step][size];
       load_line_packs(packs, static_cast<const T*>(pass.x), line + (start + entry) * lines.inner,
                       hop * lines.inner, room, pass.loads, padding);
       TFE_DETAIL_UNROLL
       for (int k = 0; k < size; ++k) {
-        const auto at = [&](int i) {
-          return reducer.enter(widen(packs[i].items[k]), entry + i * hop);
-        };
+        const auto at = [&](int i) { return reducer.enter(packs[i][k], entry + i * hop); };
         states[k] = Reducer::follow(states[k], Reducer::follow(Reducer::follow(at(0), at(1)),
                                                                Reducer::follow(at(2), at(3))));
       }

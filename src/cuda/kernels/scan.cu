@@ -122,23 +122,26 @@ __device__ void load_scan_run(Value (&values)[Size], DType dtype, const void* da
   with_scanned_type<Value>(dtype, [&]<class T>(T) {
     constexpr int size = int{Size};
     const T* from = static_cast<const T*>(data);
-    Pack<T, size> pack{};
     if (is_whole) {
-      const auto stored = *reinterpret_cast<const Pack<T, size>*>(from + run.offset -
-                                                                  (run.step < 0 ? size - 1 : 0));
-      pack = stored;
+      const bool is_backwards = run.step < 0;
+      const auto pack = *reinterpret_cast<const Pack<T, size>*>(from + run.offset -
+                                                                (is_backwards ? size - 1 : 0));
       TFE_DETAIL_UNROLL
       for (int k = 0; k < size; ++k) {
-        if (run.step < 0) pack.items[k] = stored.items[size - 1 - k];
+        const T item = pack.items[k];
+        const T mirrored = pack.items[size - 1 - k];
+        values[k] = is_backwards ? widen(mirrored) : widen(item);
       }
-    } else {
-      TFE_DETAIL_UNROLL
-      for (int k = 0; k < size; ++k) {
-        if (k >= skipped && k < count) pack.items[k] = from[run.offset + k * run.step];
-      }
+      return;
+    }
+    T items[Size];
+    TFE_DETAIL_UNROLL
+    for (int k = 0; k < size; ++k) {
+      items[k] = T{};
+      if (k >= skipped && k < count) items[k] = from[run.offset + k * run.step];
     }
     TFE_DETAIL_UNROLL
-    for (int k = 0; k < size; ++k) values[k] = widen(pack.items[k]);
+    for (int k = 0; k < size; ++k) values[k] = widen(items[k]);
   });
 }
 

@@ -6,7 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "held_rows.cuh"
+#include "row_launches.cuh"
 #include "tfe/cuda/calls/reduce.hpp"
 #include "tfe/cuda/kernels/faults.cuh"
 
@@ -31,14 +31,14 @@ struct Exponentials {
 
 /// Measures the logits if need be, and replaces them by the terms of the sum; or else, with
 /// `keeps_logits`, only shifts them.
-template <class T, class Real = Computed<T>>
-__device__ Exponentials<Real> exponentiate_row(const HeldRow<T>& held,
-                                               typename HeldRow<T>::Values& x, bool keeps_logits) {
+template <class Held, class Real = typename Held::Real>
+__device__ Exponentials<Real> exponentiate_row(const Held& held, typename Held::Values& x,
+                                               bool keeps_logits) {
   auto measure = Exponentials<Real>::nothing();
   if (held.needs_measuring()) {
     Real top = measure.shift;
     held.each([&](int i, int k) { top = std::fmax(top, x[i][k]); });
-    measure.shift = merge_across_row(top, top, [](Real a, Real b) { return std::fmax(a, b); });
+    measure.shift = held.across(top, top, [](Real a, Real b) { return std::fmax(a, b); });
   } else {
     measure = held.template merged<Exponentials<Real>>();
   }
@@ -49,7 +49,7 @@ __device__ Exponentials<Real> exponentiate_row(const HeldRow<T>& held,
     total += term;
     x[i][k] = keeps_logits ? shifted : term;
   });
-  if (held.needs_measuring()) measure.total = sum_across_row(total);
+  if (held.needs_measuring()) measure.total = held.sum(total);
   return measure;
 }
 
@@ -63,15 +63,15 @@ struct SoftmaxOperands {
   FaultSink sink;
 };
 
-template <class T>
-__global__ void __launch_bounds__(most_row_threads)
+template <class T, int Packs>
+__global__ void __launch_bounds__(row_threads_for(Packs))
     softmax_kernel(RowPlan plan, SoftmaxOperands op) {
   using Real = Computed<T>;
   for (std::int64_t job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
-    const HeldRow<T> held(plan, job);
+    const HeldRow<T, Packs> held(plan, job);
     const bool has_label = op.loss != nullptr && held.exists();
     const std::int64_t label = has_label ? index_at(op.labels, held.row()) : -1;
-    typename HeldRow<T>::Values x;
+    typename HeldRow<T, Packs>::Values x;
     held.load(x, {op.x}, masked_logit<Real>);
     const Exponentials<Real> measure = exponentiate_row(held, x, op.takes_log);
     if (held.defers(measure)) continue;
@@ -102,18 +102,18 @@ struct CrossEntropyOperands {
   void* backprop;
 };
 
-template <class T>
-__global__ void __launch_bounds__(most_row_threads)
+template <class T, int Packs>
+__global__ void __launch_bounds__(row_threads_for(Packs))
     cross_entropy_kernel(RowPlan plan, CrossEntropyOperands op) {
   using Real = Computed<T>;
   for (std::int64_t job = blockIdx.x; job < plan.jobs; job += gridDim.x) {
-    const HeldRow<T> held(plan, job);
-    typename HeldRow<T>::Values x;
+    const HeldRow<T, Packs> held(plan, job);
+    typename HeldRow<T, Packs>::Values x;
     held.load(x, op.logits, masked_logit<Real>);
     const Exponentials<Real> measure = exponentiate_row(held, x, true);
     if (held.defers(measure)) continue;
 
-    typename HeldRow<T>::Values labels;
+    typename HeldRow<T, Packs>::Values labels;
     held.load(labels, op.labels, 0);
     const Real scale = 1 / measure.total;
     const Real log_total = std::log(measure.total);
@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(most_row_threads)
       x[i][k] = std::exp(x[i][k]) * scale - labels[i][k];
     });
     held.store(op.backprop, x);
-    loss = sum_across_row(loss);
+    loss = held.sum(loss);
     if (!held.leads_part()) continue;
     if (plan.parts > 1) {
       static_cast<Real*>(op.loss)[held.part_index()] = loss;
@@ -136,7 +136,10 @@ __global__ void __launch_bounds__(most_row_threads)
 
 ErrorCode launch_softmax(Queue& queue, LayerRows rows, const SoftmaxOperands& operands) {
   return with_dtype<dtypes::floating>(rows.dtype, [&]<class T>(std::type_identity<T>) {
-    return RowLaunches(rows).run<Exponentials<Computed<T>>>(queue, softmax_kernel<T>, operands);
+    constexpr int packs = 4;
+    return RowLaunches(rows, packs)
+        .run<Exponentials<Computed<T>>>(queue, softmax_kernel<T, 1>, softmax_kernel<T, packs>,
+                                        operands);
   });
 }
 
@@ -155,12 +158,13 @@ ErrorCode cross_entropy_rows(Queue& queue, LayerRows rows, RowInput logits, RowI
                              void* loss, void* backprop) {
   return with_dtype<dtypes::floating>(rows.dtype, [&]<class T>(std::type_identity<T>) -> ErrorCode {
     using Real = Computed<T>;
-    const RowLaunches launches(rows);
-    const std::int64_t parts = launches.parts();
+    const RowLaunches launches(rows, paired_packs<T>);
+    const std::int64_t parts = launches.whole.parts;
     void* const of_parts = parts == 1 ? loss : queue.scratch<Real>(rows.count * parts);
     if (of_parts == nullptr) return out_of_memory;
     TFE_DETAIL_LAUNCHED(launches.run<Exponentials<Real>>(
-        queue, cross_entropy_kernel<T>, CrossEntropyOperands{logits, labels, of_parts, backprop}));
+        queue, cross_entropy_kernel<T, 1>, cross_entropy_kernel<T, paired_packs<T>>,
+        CrossEntropyOperands{logits, labels, of_parts, backprop}));
     if (parts == 1) return cudaSuccess;
     return reduce_lines(
         queue,
