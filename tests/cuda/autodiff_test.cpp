@@ -77,7 +77,7 @@ TEST_CASE("custom gradients and recomputation work on a GPU") {
 
 TEST_CASE("a derivative must be on the same side as its tensor") {
   const auto x = point();
-  const auto on_cpu = tfe::copy_to(x, gpu_context().device());
+  auto on_cpu = tfe::copy_to(x, gpu_context().device());
   tfe::GradientTape tape;
   tape.watch(x);
   check_invalid(tape.gradient(-x, x, {.seeds = {on_cpu}}), "a seed is on /job");

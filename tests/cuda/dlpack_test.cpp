@@ -50,7 +50,8 @@ struct Offer {
   }
 
   [[nodiscard]] int deletions_when_idle() const {
-    CHECK(tfe::cuda::synchronize(gpu()));
+    // A new context has no failures of other tests to report.
+    CHECK(tfe::cuda::synchronize(gpu_of(GpuContext())));
     return deletions;
   }
 

@@ -45,7 +45,7 @@ struct Other {
             cudaSuccess);
   }
 
-  const Floats& finish() {
+  [[nodiscard]] const Floats& finish() const {
     REQUIRE(cudaStreamSynchronize(stream) == cudaSuccess);
     return seen;
   }
@@ -134,7 +134,7 @@ TEST_CASE("imports return the memory of earlier ones, in a program that never re
   REQUIRE(cudaStreamSynchronize(tfe::unwrap(tfe::cuda::stream(gpu()))) == cudaSuccess);
   REQUIRE(tfe::cuda::from_dlpack<float>(&second.managed, second.stream, gpu()));
   CHECK(first.deletions == 1);
-  REQUIRE(tfe::cuda::synchronize(gpu()));
+  REQUIRE(tfe::cuda::synchronize(gpu_of(GpuContext())));
   CHECK(second.deletions == 1);
 }
 
@@ -143,7 +143,7 @@ TEST_CASE("a hand-over refuses the stream of another GPU") {
   const Other far(1);
   check_invalid(tfe::cuda::to_dlpack(doubled_on(0), far.stream), "must be one of GPU 0");
   check_invalid(tfe::cuda::from_dlpack(&near.managed, far.stream, gpu()), "must be one of GPU 0");
-  REQUIRE(tfe::cuda::synchronize(gpu()));
+  REQUIRE(tfe::cuda::synchronize(gpu_of(GpuContext())));
   CHECK(near.deletions == 0);
 }
 
