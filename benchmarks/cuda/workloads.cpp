@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <tfe/ops/conv_transpose.hpp>
 
 #include "bare_launch.hpp"
 #include "fashion_mnist/training.hpp"

@@ -100,15 +100,17 @@ __device__ bool holds_diagonal(const MatrixBand& band, std::int64_t diagonal) {
   return diagonal >= band.lowest && diagonal <= band.highest;
 }
 
+__device__ bool keeps_left(const PackedBand& band, std::int64_t diagonal) {
+  return diagonal > 0 ? band.upper_keep_left : band.lower_keep_left;
+}
+
 /// Where a diagonal starts in its matrix and in its packed row.
 struct DiagonalSpan {
   __device__ DiagonalSpan(const PackedBand& band, std::int64_t diagonal)
       : row(diagonal < 0 ? -diagonal : 0),
         column(diagonal > 0 ? diagonal : 0),
         length(std::min(band.rows - row, band.columns - column)),
-        indent((diagonal > 0 ? band.upper_keep_left : band.lower_keep_left)
-                   ? 0
-                   : band.length - length) {}
+        indent(keeps_left(band, diagonal) ? 0 : band.length - length) {}
 
   std::int64_t row;
   std::int64_t column;
