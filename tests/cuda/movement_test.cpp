@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <random>
+#include <tfe/all_ops.hpp>
 #include <type_traits>
 #include <vector>
 

@@ -1,5 +1,6 @@
 #include <cstdint>
 #include <stand_in.hpp>
+#include <tfe/all_ops.hpp>
 #include <vector>
 
 #include "support/gpu.hpp"
