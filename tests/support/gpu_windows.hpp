@@ -3,6 +3,8 @@
 // For the tests of convolutions and pools, which call the ops by themselves on both devices.
 
 #include <cstdint>
+#include <tfe/all_ops.hpp>
+#include <vector>
 
 #include "support/gpu.hpp"
 
