@@ -1,6 +1,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tfe/all_ops.hpp>
 #include <tuple>
 #include <type_traits>
 #include <vector>

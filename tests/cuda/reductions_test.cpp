@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
+#include <tfe/all_ops.hpp>
 #include <vector>
 
 #include "support/gpu.hpp"

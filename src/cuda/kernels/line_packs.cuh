@@ -72,7 +72,7 @@ __device__ void load_line_packs(Computed<T> (&values)[Count][Size], const T* dat
     }
     return;
   }
-  T items[Count][Size];
+  T items[Count][Size] = {};
   TFE_DETAIL_UNROLL
   for (int i = 0; i < int{Count}; ++i) {
     TFE_DETAIL_UNROLL
@@ -93,7 +93,7 @@ __device__ void load_line_packs(Computed<T> (&values)[Count][Size], const T* dat
 
 /// Left to itself, nvcc stores word by word in some kernels.
 template <int Count>
-__device__ void store_pack_words(void* to, Pack<std::uint32_t, Count> words) {
+__device__ void store_pack_words(void* to, const Pack<std::uint32_t, Count>& words) {
 #if defined(__CUDA_ARCH__)
   const std::uint32_t* word = words.items;
   const std::size_t address = __cvta_generic_to_global(to);
@@ -110,7 +110,7 @@ __device__ void store_pack_words(void* to, Pack<std::uint32_t, Count> words) {
     }
   }
 #else
-  *static_cast<decltype(words)*>(to) = words;
+  *static_cast<Pack<std::uint32_t, Count>*>(to) = words;
 #endif
 }
 
