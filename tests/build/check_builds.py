@@ -20,10 +20,11 @@ HEADERS = ROOT / "include" / "tfe"
 # The folders that each may include directly; what those may include is allowed too.
 LAYERS = {
     "core": [],
-    "math": [],
+    "math": ["core"],
     "runtime": ["core"],
     "ops": ["runtime", "math"],
     "cpu": ["ops"],
+    "cuda": ["ops", "io"],
     "autodiff": ["ops"],
     "train": ["autodiff"],
     "io": ["runtime"],
@@ -35,6 +36,7 @@ LAYERS = {
 LIBRARY_HOMES = {
     "core": ("fmt/", "tl/"),
     "cpu": ("xsimd/", "Eigen/", "unsupported/Eigen/"),
+    "cuda": ("cuda_runtime",),
     "io": ("curl/", "dlpack/", "nlohmann/", "zlib.h"),
     "graph": ("re2/",),
 }
@@ -77,7 +79,7 @@ def reachable(folder: str) -> set[str]:
 
 def check_layers() -> str:
     faults = []
-    for header in sorted(HEADERS.glob("*/**/*.[hi]pp")):
+    for header in sorted([*HEADERS.glob("*/**/*.[hi]pp"), *HEADERS.glob("*/**/*.cuh")]):
         folder = header.relative_to(HEADERS).parts[0]
         for name in re.findall(r'^#include [<"](.*)[>"]', header.read_text(), re.MULTILINE):
             outside = any(name.startswith(v) and folder != k for k, v in LIBRARY_HOMES.items())
@@ -96,7 +98,8 @@ def check_snippets_come_from_examples() -> str:
     def squeezed(text: str) -> str:
         return "".join(text.split())
 
-    examples = [squeezed(path.read_text()) for path in (ROOT / "examples").rglob("*.?pp")]
+    sources = [*(ROOT / "examples").rglob("*.?pp"), *(ROOT / "examples").rglob("*.cu")]
+    examples = [squeezed(path.read_text()) for path in sources]
     return "\n".join(
         f"{page.name}: {snippet.splitlines()[0]}"
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

@@ -3,6 +3,8 @@
 #include <tfe/all_ops.hpp>
 #include <tfe/async.hpp>
 #include <tfe/checks.hpp>
+#include <tfe/cuda.hpp>
+#include <tfe/cuda_dlpack.hpp>
 #include <tfe/custom_op.hpp>
 #include <tfe/devices.hpp>
 #include <tfe/eigen.hpp>

@@ -1,4 +1,4 @@
-#include "tfe/cuda/dlpack.hpp"
+#include "tfe/cuda_dlpack.hpp"
 
 #include <cstddef>
 #include <cstdint>

@@ -1,15 +1,10 @@
 #pragma once
 
-// `cuda.hpp`, with GPU tensors to and from other libraries, without a copy or a wait. It needs
-// `tfe_cuda_dep` and dlpack.
-
-#include "tfe/core/hide_macros.inc"
-
 #include <memory>
 #include <string_view>
 #include <utility>
 
-#include "tfe/cuda.hpp"
+#include "tfe/cuda/device.hpp"
 #include "tfe/cuda/exchange.hpp"
 #include "tfe/io/dlpack.hpp"
 
@@ -98,5 +93,3 @@ Result<TensorHandle<T, Cuda>> from_dlpack(Managed* managed, Stream producer,
 
 }  // namespace cuda
 }  // namespace tfe
-
-#include "tfe/core/restore_macros.inc"

@@ -14,7 +14,7 @@
 namespace stand_in {
 namespace {
 
-constexpr std::size_t address_bytes = std::size_t{32} << 30;
+constexpr std::size_t address_bytes = std::size_t{128} << 30;
 constexpr std::size_t margin = 256;
 
 std::size_t slot_bytes(std::size_t bytes) { return std::bit_ceil(bytes + 2 * margin); }

@@ -5,7 +5,7 @@
 #include <stand_in.hpp>
 
 #include "support/gpu.hpp"
-#include "tfe/cuda/dlpack.hpp"
+#include "tfe/cuda_dlpack.hpp"
 
 namespace gpu_hand_over {
 

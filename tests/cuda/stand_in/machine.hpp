@@ -81,7 +81,7 @@ struct Machine {
   /// The default streams come first.
   std::deque<CUstream_st> streams = {{.device = 0}, {.device = 1}};
   std::deque<CUmemPoolHandle_st> pools;
-  std::size_t capacity = std::size_t{4} << 30;
+  std::size_t capacity = std::size_t{14} << 30;
   Counts counts;
   /// Once a kernel has faulted, every call fails with this.
   cudaError_t fault = cudaSuccess;

@@ -10,8 +10,6 @@
 
 #include "cuda_runtime_api.h"
 
-#define TFE_CUDA_STAND_IN 1
-
 #define __host__
 #define __device__
 #define __global__
