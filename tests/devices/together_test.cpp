@@ -195,8 +195,11 @@ TEST_CASE_METHOD(Cpus, "a profiler counts the bytes of uneven parts where they a
   const auto x = packed({{1}, {2, 3}});
   const tfe::monitoring::Profiler profiler;
   REQUIRE(x * x);
-  REQUIRE(profiler.rows().size() == 1);
-  CHECK(profiler.rows()[0].output_bytes == 12);
+  Int64s bytes;
+  for (const auto& row : profiler.rows()) bytes.push_back(row.output_bytes);
+  std::ranges::sort(bytes);
+  // The parallel device's row, and one for each part's device.
+  CHECK(bytes == Int64s{0, 4, 8});
 }
 
 }  // namespace together_test

@@ -3,6 +3,7 @@
 // Decides, call by call, what of a graph runs on its GPU and what on the host. placer.ipp has the
 // rules.
 
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 
@@ -79,11 +80,16 @@ struct GraphDevice {
     requires(std::is_same_v<FamilyOf<On>, Cpu> || std::is_same_v<FamilyOf<On>, Cuda>)
   GraphDevice(const On& device)
       : anchor(state_of(device).map([](DeviceState* state) { return AnchorPtr(state); })) {
-    if constexpr (std::is_same_v<FamilyOf<On>, Cuda>) copies = &copy_op<>;
+    if constexpr (std::is_same_v<FamilyOf<On>, Cuda>) {
+      placer_for = [](DeviceState& gpu) {
+        return make_placer(gpu, Placer::Mode::Loaded, &copy_op<>);
+      };
+    }
   }
 
   Result<AnchorPtr> anchor;
-  CopyOps copies = nullptr;
+  /// Null for a CPU, so that a program which names no GPU holds no placer.
+  std::shared_ptr<Placer> (*placer_for)(DeviceState& gpu) = nullptr;
 };
 
 }  // namespace tfe::detail

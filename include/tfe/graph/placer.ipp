@@ -201,7 +201,7 @@ class GpuPlacer final : public Placer {
 
 TFE_DETAIL_LINKED std::shared_ptr<Placer> make_placer(DeviceState& device, Placer::Mode mode,
                                                       CopyOps copies) {
-  if (!is_one_gpu(&device) || copies == nullptr) return nullptr;
+  if (!is_one_gpu(&device)) return nullptr;
   return std::make_shared<GpuPlacer>(device, mode, copies);
 }
 

@@ -20,7 +20,7 @@ inline Result<std::shared_ptr<const Program>> program_of(
 
 TFE_DETAIL_LINKED Status load_on(Environment& environment, const GraphDevice& device) {
   environment.device = TFE_TRY(device.anchor);
-  environment.placer = make_placer(environment.home(), Placer::Mode::Loaded, device.copies);
+  if (device.placer_for != nullptr) environment.placer = device.placer_for(environment.home());
   return {};
 }
 

@@ -40,7 +40,7 @@ struct ProfileRow {
   /// In all, without the time of any ops that the op ran itself. On a GPU it is the time to launch
   /// the op, unless `CudaOptions::synchronous` is set.
   std::chrono::nanoseconds time{};
-  /// Where it ran, such as "CPU:0" or "CUDA:1". It is empty if it failed before that was chosen.
+  /// Where it ran, such as "CPU:0" or "GPU:1". It is empty if it failed before that was chosen.
   std::string device{};
 };
 
