@@ -23,6 +23,10 @@ constexpr tfe::testing::Tolerance nearly = {.rtol = 1e-3, .atol = 1e-5};
 
 tfe::AnyTensor stored(const std::string& file) { return tfe::unwrap(tfe::load_npy(models + file)); }
 
+tfe::AnyTensor uploaded(const std::string& file) {
+  return tfe::unwrap(tfe::copy_to(stored(file), gpu()));
+}
+
 tfe::SavedModel model_on_gpu(const std::string& name) {
   return tfe::unwrap(tfe::SavedModel::load(models + name + "/saved_model", {.device = gpu()}));
 }
@@ -69,7 +73,7 @@ TEST_CASE("a model takes inputs from any device, and leaves its outputs on its G
   const tfe::SavedModel model = model_on_gpu("mlp");
   const tfe::AnyTensor x = stored("mlp/inputs/features.npy");
   const tfe::PlacementScope strict(tfe::PlacementPolicy::Explicit);
-  for (const tfe::AnyTensor& input : {x, on_gpu(x)}) {
+  for (const tfe::AnyTensor& input : {x, uploaded("mlp/inputs/features.npy")}) {
     const auto outputs = tfe::unwrap(model.run({{"features", input}}));
     CHECK_THAT((outputs.get<float, Cuda>("output_0")),
                AllClose(stored("mlp/outputs/output_0.npy"), nearly));
@@ -110,7 +114,7 @@ TEST_CASE("a model on a GPU runs inside a trace") {
     const auto traced = tfe::function([&](const Tensor& x) -> tfe::Result<Tensor> {
       return TFE_TRY(model.run({{key, x}})).get<float, Cuda>("output_0") + 0;
     });
-    const auto x = tfe::as<float, Cuda>(on_gpu(stored(fmt::format("{}/inputs/{}.npy", name, key))));
+    const auto x = tfe::as<float, Cuda>(uploaded(fmt::format("{}/inputs/{}.npy", name, key)));
     CHECK_THAT(traced(x), AllClose(stored(fmt::format("{}/outputs/output_0.npy", name)), nearly));
   }
 }
@@ -119,7 +123,7 @@ TEST_CASE("a model on a GPU runs on an async executor") {
   const tfe::SavedModel model = model_on_gpu("gru");
   tfe::Executor executor({.max_in_flight = 64});
   const tfe::ExecutorScope scope(executor);
-  const auto outputs = tfe::unwrap(model.run({{"ids", on_gpu(stored("gru/inputs/ids.npy"))}}));
+  const auto outputs = tfe::unwrap(model.run({{"ids", uploaded("gru/inputs/ids.npy")}}));
   CHECK_THAT(outputs.get("output_0"), AllClose(stored("gru/outputs/output_0.npy"), nearly));
   CHECK_THAT(executor.wait(), IsOk());
 }

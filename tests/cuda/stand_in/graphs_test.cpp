@@ -18,6 +18,10 @@ const std::string models = TESTS_FOLDER "/models/";
 
 tfe::AnyTensor stored(const std::string& file) { return tfe::unwrap(tfe::load_npy(models + file)); }
 
+tfe::AnyTensor uploaded(const std::string& file) {
+  return tfe::unwrap(tfe::copy_to(stored(file), gpu()));
+}
+
 /// Checks a call after the first, which may time cuDNN's algorithms.
 template <class Run>
 void check_steady(std::int64_t most_uploads, const Run& run) {
@@ -39,7 +43,7 @@ TEST_CASE("a model runs without a wait, and uploads no weights") {
       INFO(name << (passes.fuse ? ", optimised" : ""));
       const auto model = tfe::unwrap(tfe::SavedModel::load(models + name + "/saved_model",
                                                            {.device = gpu(), .passes = passes}));
-      const tfe::AnyTensor x = on_gpu(stored(fmt::format("{}/inputs/{}.npy", name, key)));
+      const tfe::AnyTensor x = uploaded(fmt::format("{}/inputs/{}.npy", name, key));
       check_steady(0, [&] { return model.run({{key, x}}); });
     }
     const auto session = tfe::unwrap(tfe::Session::load(
