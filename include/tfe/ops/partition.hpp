@@ -79,13 +79,6 @@ Result<TensorHandle<T, Device>> with_elements(const AnyTensor& input) {
   return invalid_argument("expected {} elements, got {}", dtype_of<T>, input.dtype());
 }
 
-/// Unlike `as` it checks only the dtype, since a GPU runs the CPU's composites.
-template <class T, class Device>
-Result<TensorHandle<T, Device>> list_item(const AnyTensor& item) {
-  if (item.dtype() == dtype_of<T>) return TensorHandle<T, Device>(Unchecked{}, item);
-  return invalid_argument("expected {} elements, got {}", dtype_of<T>, item.dtype());
-}
-
 template <class Device>
 Result<AnyTensor> reshape_indices(const AnyTensor& indices, const Shape& shape) {
   Result<AnyTensor> reshaped = indices;
