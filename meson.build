@@ -77,11 +77,14 @@ if tfe_io_dep.found()
   subdir('src/graph')
 endif
 
+subdir('src/cuda')
+
 meson.override_dependency('tfe', tfe_dep)
 meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
 meson.override_dependency('tfe-io', tfe_io_dep)
 meson.override_dependency('tfe-http', tfe_http_dep)
 meson.override_dependency('tfe-graph', tfe_graph_dep)
+meson.override_dependency('tfe-cuda', tfe_cuda_dep)
 
 if meson.is_subproject()
   subdir_done()
@@ -100,6 +103,10 @@ suites = get_option('tests')
 subdir('tools')
 subdir('examples')
 subdir('tests')
+if is_variable('cuda_backends')
+  subdir('examples/cuda')
+  subdir('benchmarks/cuda')
+endif
 if get_option('benchmarks')
   subdir('benchmarks')
 endif

@@ -210,18 +210,26 @@ endif
 
 if 'conformance' in suites
   json_dep = dependency('nlohmann_json', include_type: 'system')
-  conformance = executable(
-    'conformance',
+  conformance_dep = declare_dependency(include_directories: '.', dependencies: tfe_precompiled_dep)
+  # All but the choice of device, which tests/cuda/ makes anew.
+  conformance_runner = static_library(
+    'conformance_runner',
     'conformance/main.cpp',
-    'conformance/target.cpp',
-    include_directories: '.',
-    dependencies: [tfe_precompiled_dep, json_dep],
+    dependencies: [conformance_dep, json_dep],
     override_options: quick_to_build,
   )
+  conformance = executable(
+    'conformance',
+    'conformance/target.cpp',
+    link_with: conformance_runner,
+    dependencies: [conformance_dep, tfe_cuda_dep],
+    override_options: quick_to_build,
+  )
+  conformance_cases = files('conformance/cases.jsonl')
   test(
     'conformance',
     conformance,
-    args: files('conformance/cases.jsonl'),
+    args: conformance_cases,
     suite: 'conformance',
     kwargs: test_settings,
   )
@@ -234,6 +242,10 @@ if 'conformance' in suites
       kwargs: test_settings,
     )
   endif
+endif
+
+if 'cuda' in suites and tfe_graph_dep.found() and have_demo
+  subdir('cuda')
 endif
 
 if 'build' in suites

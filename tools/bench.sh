@@ -45,7 +45,7 @@ if [[ -z ${TFE_MODELS:-} ]] && python3 "$root/benchmarks/models.py" "$@"; then
 fi
 
 configure "$build_dir-bench" -Dbenchmarks=true -Ddemo=disabled -Dtests=[] -Db_ndebug=true \
-  -Dlibtorch_prefix="$peers/libtorch" -Dtensorflow_prefix="$peers/tensorflow"
+  -Dcuda=disabled -Dlibtorch_prefix="$peers/libtorch" -Dtensorflow_prefix="$peers/tensorflow"
 build "$build_dir-bench" "${targets[@]}" >&2
 exec python3 "$root/benchmarks/compare.py" --build "$build_dir-bench" \
   --json "$build_dir/bench.json" "$@"

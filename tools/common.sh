@@ -133,13 +133,14 @@ report_tests() { python3 "$root/tools/count_tests.py" "$@"; }
 
 # test_configuration NAME COMPILER [MESON_OPTION...]: builds and runs tests in build-NAME/ with
 # warnings as errors, and adds that folder to `tested_dirs`. Unity builds parse the headers once
-# for many files, which makes extra configurations affordable.
+# for many files, which makes extra configurations affordable. They leave nvcc to the main one.
 tested_dirs=()
 test_configuration() {
   local dir=$build_dir-$1 compiler=$2
   shift 2
   have ccache && compiler="ccache $compiler"
-  CXX=$compiler configure "$dir" -Dwerror=true -Dunity=on -Dunity_size=8 -Db_lundef=false "$@"
+  CXX=$compiler configure "$dir" -Dwerror=true -Dunity=on -Dunity_size=8 -Db_lundef=false \
+    -Dcuda=disabled "$@"
   build "$dir"
   run_tests "$dir"
   tested_dirs+=("$dir")

@@ -1,7 +1,8 @@
 """Counts the test cases that Meson last ran in some build folders: "N passed, N failed".
 
 Catch2 programs, and programs that print such a line themselves, count as their cases. Any other
-program counts as one case. A crash or a missing log always counts as a failure.
+program counts as one case. A crash or a missing log always counts as a failure. A program
+that skipped itself is named, and counts as neither.
 """
 
 import json
@@ -32,6 +33,8 @@ def count_folder(build: Path) -> list[tuple[int, int]]:
     if not runs:
         print(f"no tests ran in {build}", file=sys.stderr)
         return [(0, 1)]
+    if skipped := [run["name"].split(" / ")[-1] for run in runs if run["result"] == "SKIP"]:
+        print(f"skipped: {', '.join(skipped)}")
     return [
         count_program(run.get("stdout", ""), succeeded=run["result"] == "OK")
         for run in runs

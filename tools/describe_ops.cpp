@@ -1,10 +1,12 @@
 // Prints what each built-in op's definition says, one line of tab-separated fields per op, for
-// op_reference.py: struct, raw names, inputs, attributes, dtypes, gradient, devices.
+// op_reference.py: struct, raw names, inputs, attributes, dtypes, gradient, and the dtypes on a
+// GPU.
 
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <tfe/all_ops.hpp>
+#include <tfe/cuda.hpp>
 #include <type_traits>
 #include <vector>
 
@@ -51,18 +53,29 @@ struct Attributes {
 
 /// `infos` has one entry per dtype.
 void print(std::string_view signature, const std::string& names, std::string_view arguments,
-           const std::string& attributes, bool typeless, const tfe::detail::OpInfo* infos) {
+           const std::string& attributes, bool typeless, const tfe::detail::OpInfo* infos,
+           tfe::DTypeSet on_gpu) {
+  std::string gpu_dtypes;
   std::string dtypes;
   bool gradient = false;
   for (std::size_t i = 0; i < tfe::detail::ElementTypes::size; ++i) {
     const tfe::detail::OpInfo& op = infos[i];
     if (op.kernel == nullptr && op.compose == nullptr) continue;
     dtypes += fmt::format("{} ", op.dtype);
+    if (on_gpu.contains(op.dtype)) gpu_dtypes += fmt::format("{} ", op.dtype);
+    if (op.compose != nullptr) gpu_dtypes = "composed";
     const bool composed = op.compose != nullptr && tfe::dtypes::inexact.contains(op.dtype);
     gradient |= op.differentiable && (op.gradient != nullptr || composed);
   }
   fmt::print("{}\t{}\t{}\t{}\t{}\t{}\t{}\n", signature, names, arguments, attributes,
-             typeless ? "" : dtypes, gradient ? "yes" : "no", infos->device_type);
+             typeless ? "" : dtypes, gradient ? "yes" : "no", gpu_dtypes);
+}
+
+template <class Def, class... T>
+constexpr tfe::DTypeSet dtypes_on_gpu(tfe::detail::TypeList<T...> /*dtypes*/) {
+  return ((tfe::detail::HasKernel<Def, tfe::Cuda, T> ? tfe::DTypeSet{tfe::dtype_of<T>}
+                                                     : tfe::DTypeSet{}) |
+          ...);
 }
 
 template <class Def>
@@ -77,7 +90,8 @@ void describe() {
     tfe::detail::describe_attrs(defaults, attributes);
     print(
         __PRETTY_FUNCTION__, names, Def::arguments, attributes.text,
-        requires { requires Def::typeless; }, tfe::detail::op_info<Def, tfe::Cpu, bool>());
+        requires { requires Def::typeless; }, tfe::detail::op_info<Def, tfe::Cpu, bool>(),
+        dtypes_on_gpu<Def>(tfe::detail::ElementTypes{}));
   }
 }
 

@@ -9,7 +9,8 @@ source "$(dirname "$0")/common.sh"
 install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck git
 lint_dir=$(realpath -m "$build_dir-lint")
 cd "$root"
-configure "$lint_dir" -Ddemo=enabled -Dio=enabled -Dbenchmarks=true
+# The CUDA sources are checked against the tests' stand-in, which every machine has.
+configure "$lint_dir" -Ddemo=enabled -Dio=enabled -Dbenchmarks=true -Dcuda=disabled
 # Brings the list of compile commands up to date.
 build "$lint_dir" build.ninja >/dev/null
 
@@ -18,7 +19,7 @@ venv=$lint_dir/venv
 make_venv "$venv" tools/requirements.txt tests/io/requirements.txt
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
-mapfile -t cpp_files < <(sources '*.cpp' '*.hpp' '*.ipp' '*.c' '*.h')
+mapfile -t cpp_files < <(sources '*.cpp' '*.hpp' '*.ipp' '*.cu' '*.cuh' '*.c' '*.h')
 mapfile -t shell_files < <(sources '*.sh' .ci/run)
 mapfile -t python_files < <(sources '*.py')
 mapfile -t typed_files < <(sources '*.py' ':!tests/conformance/generator')

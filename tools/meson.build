@@ -4,13 +4,24 @@ if not have_command
   subdir_done()
 endif
 
+# All but the choice of device, which tests/cuda/ makes anew. The work is done in tfe's libraries.
+command_dep = declare_dependency(
+  link_with: static_library(
+    'tfe_command',
+    'command/main.cpp',
+    'command/options.cpp',
+    cpp_args: tfe_http_dep.found() ? ['-DTFE_WITH_HTTP'] : [],
+    dependencies: [tfe_graph_dep, tfe_http_dep, cli11_dep],
+    override_options: ['optimization=0'],
+    build_by_default: false,
+  ),
+  dependencies: [tfe_graph_dep, tfe_http_dep],
+)
+
 tfe_command = executable(
   'tfe',
-  'command/main.cpp',
-  'command/options.cpp',
-  cpp_args: tfe_http_dep.found() ? ['-DTFE_WITH_HTTP'] : [],
-  dependencies: [tfe_graph_dep, tfe_http_dep, cli11_dep],
-  # The work is done in the libraries.
+  'command/device.cpp',
+  dependencies: [command_dep, tfe_cuda_dep],
   override_options: ['optimization=0'],
   build_by_default: 'models' in suites,
 )

@@ -22,7 +22,8 @@ its own runs as `call<ops::Name>(attributes, inputs...)`.
 Inputs and attributes have the names that [calls by name](runtime.md#ops-by-name) use. `name=a|b`
 has the default `a`, and `name:a|b` has none. Among the dtypes, "floating" is float16, bfloat16,
 float32 and float64; "integer" is "signed" and "unsigned", of 8 to 64 bits; "real" is integer and
-floating; and "numeric" adds "complex".
+floating; and "numeric" adds "complex". The last column says which of them run on a [GPU](cuda.md);
+"as its steps" marks an op that is made of other ops.
 """
 
 SIGNED = {"int8", "int16", "int32", "int64"}
@@ -62,6 +63,14 @@ def dtype_text(dtypes: list[str]) -> str:
     return ", ".join(groups + dtypes)
 
 
+def gpu_text(on_gpu: list[str], on_cpu: list[str]) -> str:
+    if not on_gpu:
+        return "no"
+    if on_gpu == ["composed"]:
+        return "as its steps"
+    return "yes" if set(on_cpu) <= set(on_gpu) else dtype_text(on_gpu)
+
+
 def public_functions(header: Path) -> Iterator[Function]:
     """The documented functions of namespace tfe, each with the op structs that its body names."""
     inner = r"^namespace ((?:tfe::)?(?:detail|ops)[\w:]*) \{$.*?^\}  // namespace \1$"
@@ -96,7 +105,7 @@ def page(descriptions: str) -> str:
     rows: dict[Path, list[str]] = {}
     listed = set()
     for line in descriptions.splitlines():
-        signature, names, inputs, attributes, dtypes, gradient, devices = line.split("\t")
+        signature, names, inputs, attributes, dtypes, gradient, on_gpu = line.split("\t")
         struct = re.findall(r"Def = [\w:]*?(\w+)\b[^:]", signature)[0]
         # A function elsewhere only has the op among its steps, unless it has the op's name.
         own = [
@@ -108,7 +117,8 @@ def page(descriptions: str) -> str:
         own_names = list(dict.fromkeys(function.name for function in own))
         listed.update(own_names)
         cells = [code(own_names), ", ".join(names.split()), code(inputs.split())]
-        cells += [code(attributes.split()), dtype_text(dtypes.split()), gradient, devices]
+        cells += [code(attributes.split()), dtype_text(dtypes.split()), gradient]
+        cells += [gpu_text(on_gpu.split(), dtypes.split())]
         rows.setdefault(home[struct], []).append(f"| {' | '.join(cells)} |")
 
     umbrellas = ["tfe.hpp", "linalg.hpp", "signal.hpp", "all_ops.hpp"]
@@ -120,7 +130,7 @@ def page(descriptions: str) -> str:
     lines = [INTRODUCTION]
     for header, table in sorted(rows.items()):
         lines += [f"## {header.relative_to(HEADERS)}\n", f"Include {umbrella(header)}.\n"]
-        lines += ["| Function | Raw name | Inputs | Attributes | Dtypes | Gradient | Devices |"]
+        lines += ["| Function | Raw name | Inputs | Attributes | Dtypes | Gradient | GPU |"]
         lines += ["|---|---|---|---|---|---|---|", *table, ""]
     lines += ["## Other functions\n", "| Function | Include | Gives |", "|---|---|---|"]
     for function in sorted(functions, key=lambda each: each.name):

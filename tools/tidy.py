@@ -24,6 +24,7 @@ PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "--std=", "-march=")
 # A file joins the first unit that has its folder. tests/build/ ends its unit, since it defines the
 # platform macros.
 UNITS = {
+    "cuda": ["include/tfe/cuda", "src/cuda", "tests/cuda", "examples/cuda", "benchmarks/cuda"],
     "numeric": [f"tests/{name}" for name in ("autodiff", "cpu", "math", "ops", "testing", "train")],
     "library": ["include", "src", "tools", "tests/build"],
     "programs": ["examples", "benchmarks", "tests/examples"],
@@ -54,17 +55,26 @@ class Unit:
         return "".join(included(path, index) for index, path in enumerate(self.files))
 
 
+def sources_in(path: Path, build: Path) -> Iterator[Path]:
+    """The file itself, or what it gathers if Meson made it."""
+    if not path.is_relative_to(build):
+        yield path
+        return
+    # One that wraps a .cu file exists only after a build.
+    text = path.read_text() if path.exists() else ""
+    for name in re.findall(r"^#include ?<(.*)>", text, re.MULTILINE):
+        yield from sources_in((build / name).resolve(), build)
+
+
 def compiled_files(build: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each file with its command, looking through Meson's own unity files."""
+    """Each file with its command."""
     for header in sorted((ROOT / "include").rglob("*.hpp")):
         yield header, []
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        path = (build / entry["file"]).resolve()
-        names = [str(path)]
-        if path.is_relative_to(build):
-            names = re.findall(r"^#include ?<(.*)>", path.read_text(), re.MULTILINE)
-        for name in names:
-            yield (build / name).resolve(), shlex.split(entry["command"])
+        for path in sources_in((build / entry["file"]).resolve(), build):
+            yield path, shlex.split(entry["command"])
+    for folder in UNITS["cuda"]:
+        yield from ((source, []) for source in sorted((ROOT / folder).rglob("*.cu")))
 
 
 def find_units(build: Path) -> dict[str, Unit]:

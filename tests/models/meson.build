@@ -1,5 +1,6 @@
 python = find_program(get_option('test_python') != '' ? get_option('test_python') : 'python3')
-if run_command(python, '-c', 'import numpy', check: false).returncode() != 0
+have_numpy = run_command(python, '-c', 'import numpy', check: false).returncode() == 0
+if not have_numpy
   warning('The tests of whole models need a Python with NumPy: set test_python.')
   subdir_done()
 endif
