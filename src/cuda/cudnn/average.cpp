@@ -57,9 +57,8 @@ Result<bool> average_in_cudnn(Launch& launch, const Averaging& pool) {
                                             y.get(), pool.y, x.get(), pool.x, zero, x.get(), pool.x)
                      : cudnnPoolingForward(session.handle, window.get(), one, x.get(), pool.x, zero,
                                            y.get(), pool.y);
-  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) return false;
-  TFE_TRY(check_cudnn(launch, status));
-  return true;
+  // cuDNN has limits that it doesn't state, and reports some as bad parameters or failed launches.
+  return status == CUDNN_STATUS_SUCCESS;
 }
 
 }  // namespace tfe::detail::gpu

@@ -56,7 +56,7 @@ struct Averaging {
   void* y;
 };
 
-/// False, with nothing done, if cuDNN has no way to give the CPU's result.
+/// False if cuDNN didn't give the CPU's result, which is then for another kernel to compute.
 Result<bool> average_in_cudnn(Launch& launch, const Averaging& pool);
 
 }  // namespace tfe::detail::gpu

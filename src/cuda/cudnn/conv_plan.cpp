@@ -33,8 +33,14 @@ bool is_worth_timing(const Convolution& conv) {
 bool is_exact_enough(ConvMethod method, const Convolution& conv) {
   if (method == ConvMethod::Ordered || method == ConvMethod::Atomic) return true;
   if (!is_worth_timing(conv) || conv.allows_tf32 || size_of(conv.dtype) == 2) return false;
-  return method == ConvMethod::Fourier ||
-         std::ranges::all_of(conv.axes, [](const ConvAxis& axis) { return axis.window <= 3; });
+  if (method != ConvMethod::Winograd) return method == ConvMethod::Fourier;
+  return std::ranges::all_of(conv.axes, [](const ConvAxis& axis) { return axis.window <= 3; });
+}
+
+/// A near tie goes to the method that is exact and repeats. Short runs differ by a few microseconds
+/// for no reason of their own.
+float cost_of(ConvMethod method, float milliseconds) {
+  return method == ConvMethod::Ordered ? milliseconds : milliseconds * 1.04F + 0.003F;
 }
 
 /// Whether a failure is the candidate's own, so that another may do better.
@@ -143,9 +149,8 @@ Status ConvPlan::time_candidates(Launch& launch, cudnnHandle_t handle,
     const auto run = [&] {
       return formats_[candidate.format].run(launch, handle, candidate.algorithm, operands);
     };
-    candidate.cost = TFE_TRY(watch.time(launch, run, best));
-    // A near tie goes to the method that is exact and repeats.
-    if (candidate.algorithm.method != ConvMethod::Ordered) candidate.cost *= 1.04F;
+    const float milliseconds = TFE_TRY(watch.time(launch, run, best));
+    candidate.cost = cost_of(candidate.algorithm.method, milliseconds);
     best = std::min(best, candidate.cost);
   }
   return {};

@@ -38,7 +38,7 @@ struct BackwardFilterCalls {
   using Rank = cudnnConvolutionBwdFilterAlgoPerf_t;
   using enum ConvMethod;
   static constexpr std::array methods = {Atomic,   Ordered,  Fourier, Atomic,
-                                         Winograd, Winograd, Fourier};
+                                         Winograd, Winograd, Faulty};
   static_assert(methods.size() == CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT);
   static constexpr auto rank = cudnnGetConvolutionBackwardFilterAlgorithm_v7;
   static constexpr auto workspace = cudnnGetConvolutionBackwardFilterWorkspaceSize;

@@ -20,6 +20,8 @@ enum class ConvMethod : std::uint8_t {
   // These lose a few bits, and spread a NaN over its neighbours.
   Fourier,
   Winograd,
+  /// Gives wrong results for some shapes (NVIDIA's bug 2072856), so TensorFlow shuns it too.
+  Faulty,
 };
 
 struct ConvAlgorithm {

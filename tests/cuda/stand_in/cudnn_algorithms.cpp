@@ -18,7 +18,7 @@ std::span<const CudnnMethod> methods_of(CudnnWork work) {
                                          Fourier,  Absent,  Absent,  Winograd};
   static constexpr std::array data = {Implicit, Indexed, Fourier, Absent, Absent, Winograd};
   static constexpr std::array filter = {Implicit, Indexed,  Fourier, Columns,
-                                        Absent,   Winograd, Absent};
+                                        Absent,   Winograd, Fourier};
   if (work == CudnnWork::Forward) return forward;
   if (work == CudnnWork::BackwardData) return data;
   return filter;

@@ -49,6 +49,50 @@ TEST_CASE("a large convolution is timed once, in both formats, and then waits fo
   CHECK(stand_in::counts().waits == waits);
 }
 
+/// The way that a new plan takes if each call takes `usual` milliseconds, but `quick`'s take less.
+template <class Run>
+Way way_chosen(const Run& run, double usual, Way quick, double less) {
+  {
+    const CudnnWatch watch([&](const CudnnCall& call) {
+      stand_in::take_longer(Way(call.format, call.algorithm) == quick ? less : usual);
+      return CUDNN_STATUS_SUCCESS;
+    });
+    CHECK(run().has_value());
+  }
+  const std::vector<CudnnCall> calls = calls_of(run);
+  REQUIRE(calls.size() == 1);
+  return {calls[0].format, calls[0].algorithm};
+}
+
+TEST_CASE("the quickest candidate wins, counting its copies, and a near tie goes to an exact one") {
+  const auto w = on_gpu(noise<float>({3, 3, 16, 16}));
+  std::int64_t width = 21;
+  const auto chosen = [&](double usual, Way quick, double less) {
+    const auto x = on_gpu(noise<float>({1, 28, width++, 16}));
+    return way_chosen([&] { return tfe::conv2d(x, w); }, usual, quick, less);
+  };
+  const Way favourite = {CUDNN_TENSOR_NHWC, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM};
+  const Way plain = {CUDNN_TENSOR_NHWC, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM};
+  const Way permuted = {CUDNN_TENSOR_NCHW, CUDNN_CONVOLUTION_FWD_ALGO_GEMM};
+  const Way winograd = {CUDNN_TENSOR_NCHW, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED};
+  for (const Way& quick : {plain, permuted, winograd}) CHECK(chosen(3, quick, 2.5) == quick);
+  CHECK(chosen(0.01, permuted, 0.009) == favourite);
+  CHECK(chosen(3, winograd, 2.95) == favourite);
+  CHECK(chosen(0.01, winograd, 0.006) == favourite);
+}
+
+TEST_CASE("the filter's gradient is never left to the algorithm that is known to be faulty") {
+  namespace ops = tfe::ops;
+  const auto x = on_gpu(noise<float>({2, 16, 20, 20}));
+  const auto dy = on_gpu(noise<float>({2, 16, 18, 18}));
+  const ops::Conv2DBackpropFilter::Attrs attrs = {
+      tfe::detail::conv_attrs({.data_format = DataFormat::NCHW}), {3, 3, 16, 16}};
+  const std::set<Way> timed = ways_of(
+      calls_of([&] { return tfe::detail::invoke<ops::Conv2DBackpropFilter>(attrs, {}, x, dy); }));
+  CHECK(timed.contains({CUDNN_TENSOR_NCHW, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT}));
+  CHECK(!timed.contains({CUDNN_TENSOR_NCHW, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING}));
+}
+
 TEST_CASE("candidates that fail while they are timed are passed over") {
   const auto x = on_gpu(noise<float>({2, 21, 20, 16}));
   const auto w = on_gpu(noise<float>({3, 3, 16, 16}));
@@ -180,8 +224,11 @@ TEST_CASE("an average pool goes to cuDNN if that pads alike and takes it") {
   const auto x = on_gpu(images);
   CHECK(calls_of([&] { return tfe::avg_pool(x, {3, 1, Padding::Same}); }).size() == 1);
   CHECK(calls_of([&] { return tfe::avg_pool(x, {3, 2, Padding::Same}); }).empty());
-  const CudnnWatch watch([](const CudnnCall&) { return CUDNN_STATUS_NOT_SUPPORTED; });
-  CHECK_THAT(tfe::avg_pool(x), AllClose(tfe::avg_pool(images)));
+  for (const cudnnStatus_t refusal :
+       {CUDNN_STATUS_NOT_SUPPORTED, CUDNN_STATUS_BAD_PARAM, CUDNN_STATUS_EXECUTION_FAILED}) {
+    const CudnnWatch watch([refusal](const CudnnCall&) { return refusal; });
+    CHECK_THAT(tfe::avg_pool(x), AllClose(tfe::avg_pool(images)));
+  }
 }
 
 }  // namespace cuda_cudnn_plans_test

@@ -87,6 +87,12 @@ std::size_t set_capacity(std::size_t bytes) { return exchange_setting(&Machine::
 void set_driver_error(cudaError_t error) { exchange_setting(&Machine::driver_error, error); }
 void set_stalled(bool stalled) { exchange_setting(&Machine::stalled, stalled); }
 
+void take_longer(double milliseconds) {
+  Machine& machine = Machine::get();
+  const std::lock_guard lock(machine.mutex);
+  machine.extra_milliseconds += milliseconds;
+}
+
 Counts counts() {
   Machine& machine = Machine::get();
   const std::lock_guard lock(machine.mutex);

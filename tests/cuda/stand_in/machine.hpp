@@ -3,12 +3,10 @@
 // Two pretend devices, whose streams do nothing until someone waits for them.
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <deque>
 #include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -47,11 +45,10 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
-  using Time = std::chrono::steady_clock::time_point;
-
   int device = 0;
-  /// Null if it keeps no time. A queued task may outlive the event.
-  std::shared_ptr<Time> time{};
+  bool keeps_time = false;
+  /// By the machine's pretend clock.
+  double milliseconds = 0;
   stand_in::Mark mark{};
 };
 
@@ -87,6 +84,8 @@ struct Machine {
   cudaError_t fault = cudaSuccess;
   cudaError_t driver_error = cudaSuccess;
   bool stalled = false;
+  /// What `take_longer` has added to the clock.
+  double extra_milliseconds = 0;
 
  private:
   void advance(Mark mark);

@@ -108,8 +108,8 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
   return stand_in::call([&](stand_in::Machine& /*machine*/) {
-    *event = new CUevent_st{.device = stand_in::current_device()};
-    if (flags == cudaEventDefault) (*event)->time = std::make_shared<CUevent_st::Time>();
+    *event = new CUevent_st{.device = stand_in::current_device(),
+                            .keeps_time = flags == cudaEventDefault};
     return cudaSuccess;
   });
 }
@@ -123,9 +123,9 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return stand_in::call([&](stand_in::Machine& machine) {
     CUstream_st& queue = machine.stream_of(stream);
     if (event->device != queue.device) return cudaErrorInvalidResourceHandle;
-    stand_in::Task task;
-    if (event->time) task.work = [time = event->time] { *time = std::chrono::steady_clock::now(); };
-    machine.enqueue(queue, std::move(task));
+    event->milliseconds =
+        static_cast<double>(machine.counts.launches) / 1000 + machine.extra_milliseconds;
+    machine.enqueue(queue, {});
     event->mark = queue.end();
     return cudaSuccess;
   });
@@ -153,10 +153,11 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
   return stand_in::call([&](stand_in::Machine& /*machine*/) {
     for (cudaEvent_t event : {start, end}) {
-      if (!event->time || event->mark.stream == nullptr) return cudaErrorInvalidResourceHandle;
+      if (!event->keeps_time || event->mark.stream == nullptr)
+        return cudaErrorInvalidResourceHandle;
       if (!stand_in::has_happened(event->mark)) return cudaErrorNotReady;
     }
-    *milliseconds = std::chrono::duration<float, std::milli>(*end->time - *start->time).count();
+    *milliseconds = static_cast<float>(end->milliseconds - start->milliseconds);
     return cudaSuccess;
   });
 }

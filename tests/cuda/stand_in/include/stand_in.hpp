@@ -34,6 +34,9 @@ void set_driver_error(cudaError_t error);
 /// While stalled, polling an event lets no work run, as if a long kernel were ahead of it.
 void set_stalled(bool stalled);
 
+/// By the clock that events read, each launch takes a microsecond, and the next one this much more.
+void take_longer(double milliseconds);
+
 struct Range {
   const void* start;
   std::size_t bytes;
