@@ -57,6 +57,21 @@ TEST_CASE("a GPU scatters with short lists, wide rows and unaligned updates") {
                     noise<float>({4, 20001}));
 }
 
+TEST_CASE("a GPU tells apart repeated indices that are few among the entries") {
+  const FewBlocks few;
+  // The same scattered entries come up in each batch, and most of them several times.
+  const auto spread = tfe::unwrap(tfe::gather(whole({40}, 0, 3000), whole({3, 42}, 0, 40, 2)));
+  const auto updates = whole<tfe::float16>({126}, -9, 9, 3);
+  const auto x = whole<tfe::float16>({3000}, -9, 9, 4);
+  check_same_as_cpu(overwriting, x, tfe::reshape(spread, {126, 1}), updates);
+  check_same_as_cpu(adding, x, tfe::reshape(spread, {126, 1}), updates);
+  check_same_as_cpu(
+      [](const auto& dy, const auto& indices) {
+        return tfe::detail::invoke<tfe::detail::GatherGrad>({{1, 1}, {3, 3000}}, {}, dy, indices);
+      },
+      tfe::unwrap(tfe::reshape(updates, {3, 42})), spread);
+}
+
 TEST_CASE("a bad coordinate of a scatter on a GPU is the CPU's error") {
   for (const std::int64_t lists : {5, 90}) {
     for (const std::int64_t width : {0, 4}) {
@@ -146,6 +161,16 @@ TEMPLATE_TEST_CASE("a GPU reduces segments, of which some are empty", "", std::i
       check_unsorted_segments(data, whole({rows}, -2, 38, 2), 40);
       check_sorted_segments(data, tfe::unwrap(tfe::sort(whole({rows}, 1, 40, 2))));
     }
+  }
+}
+
+TEST_CASE("a GPU reduces segments that are longer or wider than its grid") {
+  const FewBlocks few(1);
+  for (const tfe::Shape& shape : {tfe::Shape{5000, 1}, {2000, 3}, {20, 300}}) {
+    CAPTURE(shape);
+    const auto data = whole<std::int64_t>(shape, -99, 99);
+    check_unsorted_segments(data, whole({shape[0]}, -1, 2, 2), 2);
+    check_sorted_segments(data, tfe::unwrap(tfe::sort(whole({shape[0]}, 0, 2, 2))));
   }
 }
 

@@ -11,30 +11,6 @@
 namespace tfe::detail::gpu {
 namespace {
 
-/// Divides positions in a target, in 64 bits only if it is that large.
-class ItemDivisor {
- public:
-  ItemDivisor(std::int64_t divisor, bool is_wide)
-      : narrow_(is_wide ? 1 : divisor), wide_(is_wide ? divisor : 0) {}
-
-  /// Leaves the quotient in `number`, and returns the remainder.
-  __device__ std::int64_t divide(std::int64_t& number) const {
-    if (wide_ != 0) {
-      const std::int64_t whole = number;
-      number /= wide_;
-      return whole - number * wide_;
-    }
-    auto low = static_cast<std::uint32_t>(number);
-    const std::uint32_t remainder = narrow_.divide(low);
-    number = low;
-    return remainder;
-  }
-
- private:
-  UnitDivisor narrow_;
-  std::int64_t wide_;
-};
-
 /// Item `index` of an array; zeros if that is null.
 struct SourceItem {
   const void* array;
@@ -58,7 +34,7 @@ struct ItemMap {
   Finder finder;
   /// The units in an item.
   std::int64_t pieces;
-  ItemDivisor by_pieces;
+  CountDivisor by_pieces;
   void* to;
 };
 
@@ -77,15 +53,10 @@ class ItemTarget {
 
   [[nodiscard]] bool is_empty() const { return units_ == 0; }
 
-  /// For a factor of the number of items.
-  [[nodiscard]] ItemDivisor by(std::int64_t divisor) const {
-    return {divisor, units_ > most_narrow_units(*queue_)};
-  }
-
   template <class Finder>
   [[nodiscard]] ErrorCode fill(const Finder& finder) const {
-    return move_units(*queue_, unit_.bytes(), ItemMap<Finder>{finder, pieces_, by(pieces_), to_},
-                      units_);
+    return move_units(*queue_, unit_.bytes(),
+                      ItemMap<Finder>{finder, pieces_, CountDivisor(pieces_), to_}, units_);
   }
 
  private:
@@ -127,8 +98,8 @@ struct KeptBandFinder {
   }
 
   MatrixBand band;
-  ItemDivisor by_columns;
-  ItemDivisor by_rows;
+  CountDivisor by_columns;
+  CountDivisor by_rows;
   const void* from;
 };
 
@@ -143,8 +114,8 @@ struct PackingFinder {
   }
 
   PackedBand band;
-  ItemDivisor by_length;
-  ItemDivisor by_diagonals;
+  CountDivisor by_length;
+  CountDivisor by_diagonals;
   const void* from;
   const void* padding;
 };
@@ -163,8 +134,8 @@ struct UnpackingFinder {
   }
 
   PackedBand band;
-  ItemDivisor by_columns;
-  ItemDivisor by_rows;
+  CountDivisor by_columns;
+  CountDivisor by_rows;
   const void* packed;
   const void* rest;
   std::int64_t rest_stride;
@@ -177,8 +148,8 @@ struct ItemAxis {
     return by_size.divide(item);
   }
 
-  ItemDivisor by_stride;
-  ItemDivisor by_size;
+  CountDivisor by_stride;
+  CountDivisor by_size;
 };
 
 struct ReversingFinder {
@@ -207,7 +178,8 @@ ItemTarget band_target(Queue& queue, const MatrixBand& band, std::int64_t per_ma
 ErrorCode keep_band(Queue& queue, const MatrixBand& band, const void* from, void* to) {
   const ItemTarget target = band_target(queue, band, band.rows * band.columns, to, {from});
   if (target.is_empty()) return cudaSuccess;
-  return target.fill(KeptBandFinder{band, target.by(band.columns), target.by(band.rows), from});
+  return target.fill(
+      KeptBandFinder{band, CountDivisor(band.columns), CountDivisor(band.rows), from});
 }
 
 ErrorCode pack_band(Queue& queue, const PackedBand& band, const void* from, const void* padding,
@@ -217,23 +189,23 @@ ErrorCode pack_band(Queue& queue, const PackedBand& band, const void* from, cons
       band_target(queue, band, diagonals * band.length, packed, {from, padding});
   if (target.is_empty()) return cudaSuccess;
   return target.fill(
-      PackingFinder{band, target.by(band.length), target.by(diagonals), from, padding});
+      PackingFinder{band, CountDivisor(band.length), CountDivisor(diagonals), from, padding});
 }
 
 ErrorCode unpack_band(Queue& queue, const PackedBand& band, const void* packed, const void* rest,
                       std::int64_t rest_stride, void* to) {
   const ItemTarget target = band_target(queue, band, band.rows * band.columns, to, {packed, rest});
   if (target.is_empty()) return cudaSuccess;
-  return target.fill(UnpackingFinder{band, target.by(band.columns), target.by(band.rows), packed,
-                                     rest, rest_stride});
+  return target.fill(UnpackingFinder{band, CountDivisor(band.columns), CountDivisor(band.rows),
+                                     packed, rest, rest_stride});
 }
 
 ErrorCode reverse_starts(Queue& queue, const SequenceLayout& layout, Indices lengths,
                          const void* from, void* to) {
   const ItemTarget target(queue, layout.rows, layout.row_bytes, to, {from});
   if (target.is_empty()) return cudaSuccess;
-  const ItemAxis steps = {target.by(layout.step_stride), target.by(layout.steps)};
-  const ItemAxis sequences = {target.by(layout.sequence_stride), target.by(layout.sequences)};
+  const ItemAxis steps = {CountDivisor(layout.step_stride), CountDivisor(layout.steps)};
+  const ItemAxis sequences = {CountDivisor(layout.sequence_stride), CountDivisor(layout.sequences)};
   return target.fill(ReversingFinder{layout, steps, sequences, lengths, from});
 }
 

@@ -94,6 +94,31 @@ class UnitDivisor {
   std::uint32_t multiplier_ = 1;
 };
 
+/// Divides any count, by multiplying where it can.
+class CountDivisor {
+ public:
+  explicit CountDivisor(std::int64_t divisor)
+      : value_(divisor), narrow_(std::min<std::int64_t>(divisor, INT32_MAX)) {}
+
+  __device__ std::int64_t quotient(std::int64_t count) const {
+    if (count >= INT32_MAX) return count / value_;
+    auto number = static_cast<std::uint32_t>(count);
+    narrow_.divide(number);
+    return number;
+  }
+
+  /// Leaves the quotient in `count`, and returns the remainder.
+  __device__ std::int64_t divide(std::int64_t& count) const {
+    const std::int64_t whole = count;
+    count = quotient(whole);
+    return whole - count * value_;
+  }
+
+ private:
+  std::int64_t value_;
+  UnitDivisor narrow_;
+};
+
 /// A launch that counts in 32 bits has at most 2 to this power units, and so at most this many
 /// loops longer than 1.
 inline constexpr int narrow_count_bits = 30;

@@ -2,7 +2,6 @@
 
 // A walk over picked rows, in units that one thread moves.
 
-#include <algorithm>
 #include <cstdint>
 
 #include "move_units.cuh"
@@ -12,24 +11,6 @@
 #include "tfe/cuda/kernels/launch.cuh"
 
 namespace tfe::detail::gpu {
-
-/// Divides any count, by multiplying where it can.
-class CountDivisor {
- public:
-  explicit CountDivisor(std::int64_t divisor)
-      : value_(divisor), narrow_(std::min<std::int64_t>(divisor, INT32_MAX)) {}
-
-  __device__ std::int64_t quotient(std::int64_t count) const {
-    if (count >= INT32_MAX) return count / value_;
-    auto number = static_cast<std::uint32_t>(count);
-    narrow_.divide(number);
-    return number;
-  }
-
- private:
-  std::int64_t value_;
-  UnitDivisor narrow_;
-};
 
 inline std::int64_t bytes_of(std::int64_t count, DType dtype) {
   return count * static_cast<std::int64_t>(size_of(dtype));

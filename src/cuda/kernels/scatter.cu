@@ -1,8 +1,11 @@
-// Writing and adding to picked rows. The work grows with the updates, never with the target.
+// Writing and adding to picked rows. Work and memory grow with the updates, not with the target.
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include "picks.cuh"
 
@@ -11,49 +14,81 @@ namespace {
 
 constexpr DTypeSet summed_dtypes = numbers | dtypes::boolean;
 
-/// Of the positions in a batch that pick one entry, one is their leader.
+/// Of the positions in a batch that pick one entry, the last is their leader.
 struct Leaders {
-  /// [batches, entries], set only where picked. If it is null, the last position is searched for.
-  unsigned long long* table = nullptr;
+  /// One more than a leader's position, or zero for an empty slot.
+  using Holder = unsigned long long;
+
+  __device__ std::int64_t home_of(const Picks& picks, const PickedUnit& unit) const {
+    const auto key = static_cast<std::uint64_t>(unit.batch * picks.entries + unit.entry);
+    return static_cast<std::int64_t>(hash_shift == 0 ? key : key * hash_factor >> hash_shift);
+  }
+
+  __device__ std::int64_t after(std::int64_t slot) const { return (slot + 1) & (slots - 1); }
+
+  /// Whether the search for the unit's slot ends at the one that has `holder`.
+  __device__ bool ends_search(const Picks& picks, const PickedUnit& unit, Holder holder) const {
+    const auto position = static_cast<std::int64_t>(holder) - 1;
+    if (hash_shift == 0 || holder == 0 || position == unit.position) return true;
+    const std::int64_t first = unit.batch * picks.per_table;
+    return position >= first && position < first + picks.per_table &&
+           index_at(picks.indices, position) == unit.entry;
+  }
 
   __device__ std::int64_t of(const Picks& picks, const PickedUnit& unit) const {
-    if (table != nullptr) {
-      return static_cast<std::int64_t>(table[unit.batch * picks.entries + unit.entry]);
+    if (table == nullptr) {
+      std::int64_t last = (unit.batch + 1) * picks.per_table - 1;
+      while (last > unit.position && index_at(picks.indices, last) != unit.entry) --last;
+      return last;
     }
-    std::int64_t last = (unit.batch + 1) * picks.per_table - 1;
-    while (last > unit.position && index_at(picks.indices, last) != unit.entry) --last;
-    return last;
+    std::int64_t slot = home_of(picks, unit);
+    while (!ends_search(picks, unit, table[slot])) slot = after(slot);
+    return std::max(static_cast<std::int64_t>(table[slot]) - 1, unit.position);
   }
+
+  static constexpr std::uint64_t hash_factor = 0x9E3779B97F4A7C15;
+
+  /// If it is null, the indices are searched.
+  Holder* table = nullptr;
+  std::int64_t slots = 0;
+  /// Zero if each entry has a slot of its own. Otherwise at most half of the slots are filled.
+  int hash_shift = 0;
 };
 
-/// The first round leaves any one of the candidates, and the second the last of them.
-__global__ void elect_leaders_kernel(PickWalk walk, unsigned long long* table, bool second_round) {
+/// It starts from the last position, so that few candidates have to replace a holder.
+__global__ void elect_leaders_kernel(PickWalk walk, Leaders leaders) {
   for (std::int64_t i = thread_index(); i < walk.units; i += thread_count()) {
-    const PickedUnit unit = walk.at(i);
+    const PickedUnit unit = walk.at(walk.units - 1 - i);
     if (unit.entry < 0) continue;
-    const auto candidate = static_cast<unsigned long long>(i);
-    volatile unsigned long long& leader = table[unit.offset];
-    if (!second_round) {
-      leader = candidate;
-    } else if (leader < candidate) {
-      atomicMax(table + unit.offset, candidate);
+    const auto candidate = static_cast<Leaders::Holder>(unit.position + 1);
+    for (std::int64_t slot = leaders.home_of(walk.picks, unit);; slot = leaders.after(slot)) {
+      Leaders::Holder holder = *static_cast<volatile Leaders::Holder*>(leaders.table + slot);
+      if (holder == 0) holder = atomicCAS(leaders.table + slot, 0, candidate);
+      if (!leaders.ends_search(walk.picks, unit, holder)) continue;
+      if (holder != 0 && holder < candidate) atomicMax(leaders.table + slot, candidate);
+      break;
     }
   }
 }
 
-ErrorCode elect_leaders(Queue& queue, const PickWalk& walk, bool must_be_last, Leaders& leaders) {
+ErrorCode elect_leaders(Queue& queue, const PickWalk& walk, Leaders& leaders) {
   // So short a search costs less than a launch.
   if (walk.picks.per_table <= 32 && walk.units <= 1 << 16) return 0;
   Picks batches = walk.picks;
   batches.tables /= batches.tables_per_batch;
   batches.tables_per_batch = 1;
-  leaders.table = queue.scratch<unsigned long long>(batches.tables * batches.entries);
-  if (leaders.table == nullptr) return out_of_memory;
   const PickWalk each(batches, 1);
-  TFE_DETAIL_LAUNCHED(
-      launch_each(queue, elect_leaders_kernel, each.units, each, leaders.table, false));
-  if (!must_be_last) return 0;
-  return launch_each(queue, elect_leaders_kernel, each.units, each, leaders.table, true);
+  const auto hashed_slots = std::bit_ceil(2 * static_cast<std::uint64_t>(each.units));
+  leaders.slots = batches.tables * batches.entries;
+  if (std::cmp_greater(leaders.slots, hashed_slots)) {
+    leaders.slots = static_cast<std::int64_t>(hashed_slots);
+    leaders.hash_shift = 64 - std::countr_zero(hashed_slots);
+  }
+  leaders.table = queue.scratch<Leaders::Holder>(leaders.slots);
+  if (leaders.table == nullptr) return out_of_memory;
+  const std::size_t bytes = static_cast<std::size_t>(leaders.slots) * sizeof(Leaders::Holder);
+  TFE_DETAIL_LAUNCHED(start_scatter(queue, nullptr, leaders.table, bytes));
+  return launch_each(queue, elect_leaders_kernel, each.units, each, leaders);
 }
 
 /// `mask` keeps all of a unit's number, or as much as tells the parts of a scalar apart.
@@ -165,7 +200,7 @@ ErrorCode scatter_sums(Queue& queue, const Picks& picks, const Updates& updates,
     auto* totals = queue.scratch<Pack<float, Lanes>>(walk.units);
     if (totals == nullptr) return out_of_memory;
     Leaders leaders;
-    TFE_DETAIL_LAUNCHED(elect_leaders(queue, walk, false, leaders));
+    TFE_DETAIL_LAUNCHED(elect_leaders(queue, walk, leaders));
     for (const SumPhase phase : {SumPhase::Open, SumPhase::Join, SumPhase::Round}) {
       TFE_DETAIL_LAUNCHED(launch_each(queue, scatter_short_sum_kernel<T, Lanes>, walk.units, walk,
                                       leaders, addends, phase, updates.guard, totals, packs));
@@ -192,7 +227,7 @@ ErrorCode overwrite_picked(Queue& queue, const Picks& picks, const Updates& upda
   const std::int64_t mask = updates.is_scalar ? run / unit - 1 : -1;
   const PickWalk walk(picks, bytes_of(picks.width, updates.dtype) / unit);
   Leaders leaders;
-  TFE_DETAIL_LAUNCHED(elect_leaders(queue, walk, true, leaders));
+  TFE_DETAIL_LAUNCHED(elect_leaders(queue, walk, leaders));
   return with_unit(unit, [&]<class Unit>(Unit) {
     return launch_each(queue, overwrite_kernel<Unit>, walk.units, walk, leaders,
                        static_cast<const Unit*>(updates.data), mask, updates.guard,

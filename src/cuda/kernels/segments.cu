@@ -40,46 +40,71 @@ T empty_segment(SegmentRule rule) {
   return T(-highest_finite<T>() - (is_integer<T> ? 1 : 0));
 }
 
+/// How totals of one kind are held and combined. A maximum or minimum is held as a rank, of which
+/// the higher wins, so that it takes one atomic however many threads compete.
 template <class Total>
-Total first_total(SegmentKind kind) {
-  using Limits = std::numeric_limits<Total>;
-  if (kind == SegmentKind::Maximum) return is_integer<Total> ? Limits::min() : -Limits::infinity();
-  if (kind == SegmentKind::Minimum) return is_integer<Total> ? Limits::max() : Limits::infinity();
-  return kind == SegmentKind::Product ? 1 : 0;
-}
+struct SegmentTotals {
+  static constexpr TotalBits sign = TotalBits{1} << 63;
 
-template <class Total>
-__device__ Total combined_totals(SegmentKind kind, Total a, Total b) {
-  switch (kind) {
-    case SegmentKind::Product: return static_cast<Total>(fn::Multiply::apply(a, b));
-    case SegmentKind::Maximum: return fn::Maximum::apply(a, b);
-    case SegmentKind::Minimum: return fn::Minimum::apply(a, b);
-    default: return static_cast<Total>(fn::Add::apply(a, b));
+  __device__ bool is_ranked() const {
+    return kind == SegmentKind::Maximum || kind == SegmentKind::Minimum;
   }
-}
 
-template <class Total>
-__device__ void join_total(SegmentKind kind, TotalBits* total, Total part) {
-  if (kind == SegmentKind::Sum || kind == SegmentKind::Mean) {
-    using Added = std::conditional_t<is_integer<Total>, TotalBits, double>;
-    atomicAdd(reinterpret_cast<Added*>(total), static_cast<Added>(part));
-    return;
+  TotalBits first() const {
+    return std::bit_cast<TotalBits>(static_cast<Total>(kind == SegmentKind::Product ? 1 : 0));
   }
-  for (TotalBits seen = *static_cast<volatile TotalBits*>(total);;) {
-    const auto wanted =
-        std::bit_cast<TotalBits>(combined_totals(kind, std::bit_cast<Total>(seen), part));
-    if (wanted == seen) return;
-    const TotalBits found = atomicCAS(total, seen, wanted);
-    if (found == seen) return;
-    seen = found;
+
+  __device__ TotalBits bits_of(Total value) const {
+    const auto bits = std::bit_cast<TotalBits>(value);
+    if (!is_ranked()) return bits;
+    if constexpr (!is_integer<Total>) {
+      if (math::is_nan(value)) return ~TotalBits{0};
+    }
+    const TotalBits rank = is_integer<Total> || bits < sign ? bits ^ sign : ~bits;
+    return kind == SegmentKind::Maximum ? rank : ~rank;
   }
-}
+
+  __device__ Total value_of(TotalBits bits) const {
+    if (!is_ranked()) return std::bit_cast<Total>(bits);
+    const TotalBits rank = kind == SegmentKind::Maximum ? bits : ~bits;
+    return std::bit_cast<Total>(is_integer<Total> || rank >= sign ? rank ^ sign : ~rank);
+  }
+
+  __device__ TotalBits combined(TotalBits a, TotalBits b) const {
+    if (is_ranked()) return a < b ? b : a;
+    const auto x = std::bit_cast<Total>(a);
+    const auto y = std::bit_cast<Total>(b);
+    return std::bit_cast<TotalBits>(static_cast<Total>(
+        kind == SegmentKind::Product ? fn::Multiply::apply(x, y) : fn::Add::apply(x, y)));
+  }
+
+  __device__ void join(TotalBits* total, TotalBits part) const {
+    if (is_ranked()) {
+      atomicMax(total, part);
+    } else if (kind != SegmentKind::Product) {
+      using Added = std::conditional_t<is_integer<Total>, TotalBits, double>;
+      atomicAdd(reinterpret_cast<Added*>(total), std::bit_cast<Added>(part));
+    } else {
+      for (TotalBits seen = *static_cast<volatile TotalBits*>(total);;) {
+        const TotalBits wanted = combined(seen, part);
+        const TotalBits found = wanted == seen ? seen : atomicCAS(total, seen, wanted);
+        if (found == seen) return;
+        seen = found;
+      }
+    }
+  }
+
+  SegmentKind kind;
+};
+
+/// For a multiprocessor: a few times what it holds at once.
+constexpr std::int64_t segment_threads_each = 8192;
 
 struct SegmentWork {
   Picks picks;
   CountDivisor by_width;
   SegmentKind kind;
-  /// How many rows of a column one thread takes. It joins those of one segment before any atomic.
+  /// How many neighbouring rows of a column make a task.
   int run;
   std::int64_t tasks;
   TotalBits* totals;
@@ -95,37 +120,50 @@ __global__ void start_segments_kernel(TotalBits* totals, std::int64_t count, Tot
   }
 }
 
+/// What a thread has combined since it last met another segment or column.
+struct SegmentPart {
+  std::int64_t segment = -1;
+  std::int64_t column = 0;
+  TotalBits total = 0;
+  unsigned long long members = 0;
+};
+
 template <class T>
 __global__ void total_segments_kernel(SegmentWork work, const T* rows) {
-  using Total = SegmentTotal<T>;
+  const SegmentTotals<SegmentTotal<T>> totals = {work.kind};
   const Picks& picks = work.picks;
-  for (std::int64_t task = thread_index(); task < work.tasks; task += thread_count()) {
+  const auto hand_in = [&](const SegmentPart& part) {
+    if (part.segment < 0) return;
+    totals.join(work.totals + part.segment * picks.width + part.column, part.total);
+    if (part.column == 0 && work.counts != nullptr) {
+      atomicAdd(work.counts + part.segment, part.members);
+    }
+  };
+  // A thread that stays in its column needs one atomic for all its tasks in a long segment.
+  const std::int64_t in_whole_rows = work.by_width.quotient(thread_count()) * picks.width;
+  const std::int64_t stride = in_whole_rows > 0 ? in_whole_rows : thread_count();
+  if (thread_index() >= stride) return;
+  SegmentPart part;
+  for (std::int64_t task = thread_index(); task < work.tasks; task += stride) {
     const std::int64_t group = work.by_width.quotient(task);
     const std::int64_t column = task - group * picks.width;
     const std::int64_t first = group * work.run;
     const std::int64_t end = first + work.run < picks.count ? first + work.run : picks.count;
-    std::int64_t open = -1;
-    Total part = 0;
-    unsigned long long members = 0;
-    // The turn past the end closes the last part.
     TFE_DETAIL_KEEP_LOOP
-    for (std::int64_t row = first; row <= end; ++row) {
-      const Total value = row < end ? Total{widen(rows[row * picks.width + column])} : 0;
-      const std::int64_t segment = row < end ? picked_entry(picks, row, column == 0) : -1;
-      if (segment == open) {
-        part = combined_totals(work.kind, part, value);
-        ++members;
-        continue;
+    for (std::int64_t row = first; row < end; ++row) {
+      const T element = rows[row * picks.width + column];
+      const std::int64_t segment = picked_entry(picks, row, column == 0);
+      const TotalBits value = totals.bits_of(widen(element));
+      if (segment == part.segment && column == part.column) {
+        part.total = totals.combined(part.total, value);
+        ++part.members;
+      } else {
+        hand_in(part);
+        part = {segment, column, value, 1};
       }
-      if (open >= 0) {
-        join_total(work.kind, work.totals + open * picks.width + column, part);
-        if (column == 0 && work.counts != nullptr) atomicAdd(work.counts + open, members);
-      }
-      open = segment;
-      part = value;
-      members = 1;
     }
   }
+  hand_in(part);
 }
 
 template <class T>
@@ -133,7 +171,7 @@ __global__ void round_segments_kernel(SegmentWork work, T empty, T* segments) {
   using Total = SegmentTotal<T>;
   const std::int64_t count = work.picks.entries * work.picks.width;
   for (std::int64_t i = thread_index(); i < count; i += thread_count()) {
-    auto total = std::bit_cast<Total>(work.totals[i]);
+    Total total = SegmentTotals<Total>{work.kind}.value_of(work.totals[i]);
     const unsigned long long members =
         work.counts == nullptr ? 1 : work.counts[work.by_width.quotient(i)];
     if (work.kind == SegmentKind::Mean && members > 0) total /= static_cast<Total>(members);
@@ -174,9 +212,10 @@ ErrorCode combine_segments(Queue& queue, const Picks& picks, SegmentRule rule, D
                             is_counted ? totals + count : nullptr};
   // Of the threads that multiply one total at once, all but one must try again, so more threads
   // than totals would only slow each other.
-  const std::int64_t threads = multiplies ? std::min(work.tasks, count) : work.tasks;
+  const std::int64_t threads =
+      std::min(work.tasks, multiplies ? count : queue.multiprocessors * segment_threads_each);
   return with_dtype<numbers>(dtype, [&]<class T>(std::type_identity<T>) {
-    const auto first = std::bit_cast<TotalBits>(first_total<SegmentTotal<T>>(rule.kind));
+    const TotalBits first = SegmentTotals<SegmentTotal<T>>{rule.kind}.first();
     TFE_DETAIL_LAUNCHED(
         launch_each(queue, start_segments_kernel, with_counts, totals, count, first, with_counts));
     TFE_DETAIL_LAUNCHED(
