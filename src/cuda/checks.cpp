@@ -3,24 +3,49 @@
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <unordered_set>
+#include <utility>
 
 namespace tfe::detail::gpu {
 namespace {
 
-bool has_passed(const std::shared_ptr<Check>& check) {
-  return check->state == Check::State::Passed;
+bool has_failed(const Doubts& doubts) { return doubts && doubts->state == Check::State::Failed; }
+
+/// The check whose error a failed one has.
+const Doubts& culprit_of(const Doubts& failed) { return failed->cause ? failed->cause : failed; }
+
+/// The oldest culprit of the two; null if neither is known to have failed.
+Doubts oldest_culprit(const Doubts& a, const Doubts& b) {
+  if (!has_failed(a)) return has_failed(b) ? culprit_of(b) : nullptr;
+  const bool is_b_older = has_failed(b) && culprit_of(b)->number < culprit_of(a)->number;
+  return culprit_of(is_b_older ? b : a);
 }
 
-bool was_made_before(const std::shared_ptr<Check>& a, const std::shared_ptr<Check>& b) {
-  return a->number < b->number;
+bool comes_right_after(const Check& check, const Doubts& other) {
+  return check.earlier[0] == other || check.earlier[1] == other;
 }
 
-bool is_cleared(const Doubts& doubts) {
-  return !doubts || std::ranges::all_of(doubts->members, has_passed);
+void post_failure(const Doubts& failed) {
+  const Doubts& culprit = culprit_of(failed);
+  if (failed->guards_update) culprit->guards_update = true;
+  if (const std::shared_ptr<Inbox> inbox = culprit->inbox.lock()) inbox->post(culprit);
 }
 
-bool covers(const CheckSet& whole, const CheckSet& part) {
-  return std::ranges::includes(whole.members, part.members, was_made_before);
+/// The records on the GPU that show whether any check before this one fails.
+std::vector<const FaultRecord*> records_before(const Check& last) {
+  std::vector<const FaultRecord*> records;
+  std::unordered_set<const Check*> seen;
+  for (std::vector<const Check*> open = {&last}; !open.empty();) {
+    const Check& later = *open.back();
+    open.pop_back();
+    for (const Doubts& check : later.earlier) {
+      if (is_cleared(check) || !seen.insert(check.get()).second) continue;
+      const FaultRecord* record = (has_failed(check) ? culprit_of(check) : check)->sink.record;
+      if (record != nullptr) records.push_back(record);
+      if (!check->is_merged) open.push_back(check.get());
+    }
+  }
+  return records;
 }
 
 }  // namespace
@@ -65,28 +90,15 @@ void FaultSlots::give_back(FaultSink slot, bool is_marked) {
   (is_marked ? marked_ : clean_).push_back(slot);
 }
 
-Doubts joined(const Doubts& a, const Doubts& b) {
-  if (a == b || is_cleared(b)) return is_cleared(a) ? nullptr : a;
-  if (is_cleared(a) || covers(*b, *a)) return b;
-  if (covers(*a, *b)) return a;
-  std::vector<std::shared_ptr<Check>> both;
-  std::ranges::set_union(a->members, b->members, std::back_inserter(both), was_made_before);
-  std::erase_if(both, has_passed);
-  return both.empty() ? nullptr : std::make_shared<const CheckSet>(std::move(both));
-}
-
 Status first_failure(const Doubts& doubts) {
-  if (!doubts) return {};
-  for (const std::shared_ptr<Check>& check : doubts->members) {
-    if (check->state == Check::State::Failed) return check->report();
-  }
-  return {};
+  return has_failed(doubts) ? culprit_of(doubts)->report() : Status();
 }
 
 void Inbox::post(std::shared_ptr<Check> failed) {
   constexpr std::size_t most_kept = 256;
   const std::lock_guard lock(mutex_);
   std::erase_if(failed_, [](const auto& check) { return check->reported.load(); });
+  if (std::ranges::find(failed_, failed) != failed_.end()) return;
   // A full inbox has an error to give, and makes room only for one that matters more.
   if (failed_.size() == most_kept) {
     if (!failed->guards_update) return;
@@ -106,18 +118,36 @@ Status Inbox::take(bool only_updates) {
   return oldest;
 }
 
-Result<std::shared_ptr<Check>> Ledger::make_check() {
-  const FaultSink slot = TFE_TRY(slots_.take());
-  auto check = std::make_shared<Check>(slots_, slot);
-  check->number = ++made_;
+Result<std::shared_ptr<Check>> Ledger::make_check(Doubts earlier) {
+  auto check = std::make_shared<Check>(slots_);
+  check->sink = TFE_TRY(slots_.take());
+  check->earlier[0] = std::move(earlier);
   return check;
 }
 
 void Ledger::submit(std::shared_ptr<Check> check) {
-  constexpr std::uint64_t poll_every = 32;
   const std::lock_guard lock(mutex_);
+  submit_locked(std::move(check));
+}
+
+void Ledger::submit_locked(std::shared_ptr<Check> check) {
+  constexpr std::uint64_t poll_every = 32;
+  const std::uint64_t number = check->number = decided_ + undecided_.size() + 1;
   undecided_.push_back(std::move(check));
-  if ((decided_ + undecided_.size()) % poll_every == 0) poll();
+  if (number % poll_every == 0) poll();
+}
+
+Doubts Ledger::join(const Doubts& a, const Doubts& b) {
+  if (is_cleared(a)) return is_cleared(b) ? nullptr : b;
+  if (a == b || is_cleared(b)) return a;
+  const std::lock_guard lock(mutex_);
+  if (Doubts culprit = oldest_culprit(a, b)) return culprit;
+  if (comes_right_after(*a, b)) return a;
+  if (comes_right_after(*b, a)) return b;
+  auto meeting = std::make_shared<Check>(slots_);
+  meeting->earlier = {a, b};
+  submit_locked(meeting);
+  return meeting;
 }
 
 // Whatever fails here fails again at the next read, which reports it.
@@ -142,15 +172,21 @@ Status Ledger::decide(std::uint64_t submitted) {
 
 Status Ledger::decide_locked(std::uint64_t submitted) {
   for (; decided_ < submitted; ++decided_, undecided_.pop_front()) {
-    Check& check = *undecided_.front();
-    if (*check.sink.raised == 0) {
-      check.state = Check::State::Passed;
-      continue;
-    }
-    check.error = TFE_TRY(explain(check));
-    check.state = Check::State::Failed;
-    if (const std::shared_ptr<Inbox> inbox = check.inbox.lock()) inbox->post(undecided_.front());
+    TFE_TRY(decide_one(undecided_.front()));
   }
+  return {};
+}
+
+// After an earlier failure a kernel reads garbage, so what it reports is no fault of its own.
+Status Ledger::decide_one(const std::shared_ptr<Check>& check) {
+  check->cause = oldest_culprit(check->earlier[0], check->earlier[1]);
+  if (!check->cause && check->explain && *check->sink.raised != 0) {
+    check->error = TFE_TRY(explain(*check));
+  }
+  check->earlier = {};
+  check->explain = nullptr;
+  check->state = check->cause || check->error ? Check::State::Failed : Check::State::Passed;
+  if (check->error || (check->cause && check->guards_update)) post_failure(check);
   return {};
 }
 
@@ -169,25 +205,27 @@ Result<Error> Ledger::explain(const Check& check) {
   return failed.error().at(check.op.name, check.op.location);
 }
 
-Result<Guard> Ledger::guard(Queue& queue, const Doubts& doubts) {
-  if (!doubts) return Guard{nullptr};
-  const auto& members = doubts->members;
-  for (const std::shared_ptr<Check>& check : members) check->guards_update = true;
-  if (members.size() == 1) return Guard{members[0]->sink.record};
+Result<Guard> Ledger::guard(Launch& launch, const Doubts& doubts) {
+  if (is_cleared(doubts)) return Guard{nullptr};
   const std::lock_guard lock(mutex_);
-  if (doubts->verdict) return Guard{doubts->verdict->record};
-  std::vector<const FaultRecord*> records;
-  records.reserve(members.size());
-  for (const std::shared_ptr<Check>& check : members) records.push_back(check->sink.record);
-  const auto* uploaded = queue.upload(records.data(), std::ssize(records));
-  if (uploaded == nullptr) return stream_->failure(out_of_memory);
-  const FaultSink verdict = TFE_TRY(slots_.take());
-  if (const ErrorCode code = merge_faults(queue, uploaded, std::ssize(records), verdict.record)) {
-    slots_.give_back(verdict, true);
-    return stream_->failure(code);
+  doubts->guards_update = true;
+  if (has_failed(doubts)) {
+    post_failure(doubts);
+    return Guard{culprit_of(doubts)->sink.record};
   }
-  doubts->verdict = verdict;
-  return Guard{verdict.record};
+  if (!doubts->is_merged) TFE_TRY(merge_earlier(launch, *doubts));
+  return Guard{doubts->sink.record};
+}
+
+Status Ledger::merge_earlier(Launch& launch, Check& check) {
+  if (const std::vector<const FaultRecord*> records = records_before(check); !records.empty()) {
+    const auto* uploaded = launch.upload(records.data(), std::ssize(records));
+    if (uploaded == nullptr) return launch.check(out_of_memory);
+    if (check.sink.record == nullptr) check.sink = TFE_TRY(slots_.take());
+    TFE_TRY(launch.check(merge_faults(launch, uploaded, std::ssize(records), check.sink.record)));
+  }
+  check.is_merged = true;
+  return {};
 }
 
 }  // namespace tfe::detail::gpu

@@ -49,8 +49,9 @@ Result<AnyTensor> CudaDevice::duplicate(const AnyTensor& source) {
 
 Status CudaDevice::settle(const AnyTensor& tensor) {
   TFE_TRY(gpu_->ready());
-  const Doubts doubts = joined(doubts_of(tensor), nullptr);
-  if (!doubts) return {};
+  const Doubts doubts = doubts_of(tensor);
+  if (is_cleared(doubts)) return {};
+  TFE_TRY(first_failure(doubts));
   const Current current(index());
   TFE_TRY(gpu_->wait());
   return first_failure(doubts);

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <span>
+#include <utility>
 
 #include "loans.hpp"
 
@@ -77,13 +79,18 @@ Result<AnyTensor> Gpu::upload(const AnyTensor& source, Anchor* device) {
   constexpr std::uint64_t scatter = 0x9e3779b97f4a7c15;
   const std::uint64_t key = (bits[0] + bits[1]) * 31 + static_cast<std::uint64_t>(source.dtype());
   const std::lock_guard lock(mutex_);
-  KeptScalar& kept = scalars_[key * scatter >> 56];
-  if (kept.tensor.dtype() != source.dtype() || kept.bits != bits) {
+  // A few places for each key, latest first, so that a loop's numbers don't drive each other out.
+  const std::span<KeptScalar, 4> places(&scalars_[(key * scatter >> 58) * 4], 4);
+  auto kept = std::ranges::find_if(places, [&](const KeptScalar& each) {
+    return each.bits == bits && each.tensor.dtype() == source.dtype();
+  });
+  if (kept == places.end()) {
     // On no device, so that it keeps no context alive.
-    kept.tensor = TFE_TRY(upload_anew(source, nullptr));
-    kept.bits = bits;
+    AnyTensor copy = TFE_TRY(upload_anew(source, nullptr));
+    *--kept = {bits, std::move(copy)};
   }
-  return share_buffer(kept.tensor, source.shape(), device);
+  for (; kept != places.begin(); --kept) std::iter_swap(kept, kept - 1);
+  return share_buffer(kept->tensor, source.shape(), device);
 }
 
 bool Gpu::recall(void* to, const void* from, std::size_t bytes) {

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -46,6 +45,7 @@ class RunningOp final : public Launch {
     TFE_TRY(inherit_doubts());
     const bool is_custom = call_->op->device_type == Cuda::name;
     TFE_TRY(is_custom ? run_custom(outputs) : run_builtin(outputs));
+    submit_checks();
     bool computed = is_custom || outputs.empty();
     for (const AnyTensor& output : outputs) {
       const TensorData& tensor = *data_of(output);
@@ -53,8 +53,8 @@ class RunningOp final : public Launch {
       if (tensor.storage != Storage::Allocated && !tensor.is_exclusive()) continue;
       computed = true;
       // A buffer that the op only passes on, as `Recv` does, keeps those that it came with.
-      if (Buffer* buffer = Buffer::behind(output)) {
-        buffer->doubts = buffer->doubts ? joined(buffer->doubts, doubts_) : doubts_;
+      if (Buffer* buffer = doubts_ ? Buffer::behind(output) : nullptr) {
+        buffer->doubts = gpu_->ledger.join(doubts_, buffer->doubts);
       }
     }
     if (computed) gpu_->stream.note_launch(identity(), is_custom);
@@ -62,11 +62,11 @@ class RunningOp final : public Launch {
   }
 
   Result<FaultSink> expect_faults(Explain explain) override {
-    std::shared_ptr<Check> check = TFE_TRY(gpu_->ledger.make_check());
+    std::shared_ptr<Check> check = TFE_TRY(gpu_->ledger.make_check(doubts_));
     check->explain = std::move(explain);
     check->op = identity();
     check->inbox = device_->inbox();
-    doubts_ = joined(doubts_, std::make_shared<const CheckSet>(std::vector{check}));
+    doubts_ = check;
     return checks_.emplace_back(std::move(check))->sink;
   }
 
@@ -89,13 +89,13 @@ class RunningOp final : public Launch {
     for (const Operand& input : call_->inputs) {
       const AnyTensor& tensor = input.tensor();
       if (const Buffer* buffer = Buffer::behind(tensor)) {
-        if (buffer->doubts) doubts_ = joined(doubts_, buffer->doubts);
+        if (buffer->doubts) doubts_ = gpu_->ledger.join(doubts_, buffer->doubts);
       } else if (tensor.dtype() == DType::Resource && !call_->op->only_effects) {
-        of_variables = joined(of_variables, doubts_of_variable(tensor));
+        of_variables = gpu_->ledger.join(of_variables, doubts_of_variable(tensor));
       }
     }
-    TFE_TRY(first_failure(doubts_));
-    if (of_variables) doubts_ = joined(doubts_, of_variables);
+    if (doubts_) TFE_TRY(first_failure(doubts_));
+    if (of_variables) doubts_ = gpu_->ledger.join(doubts_, of_variables);
     return {};
   }
 
@@ -106,7 +106,16 @@ class RunningOp final : public Launch {
     op.kernel_allocates = entry.kernel_allocates;
     Call call = *call_;
     call.op = &op;
-    return infer_and_run(*this, call, outputs);
+    Operand* donor = nullptr;
+    if (!op.broadcasts || op.kernel_allocates || !first_shape_prevails(call, donor)) {
+      return infer_and_run(*this, call, outputs);
+    }
+    if (donor != nullptr) {
+      outputs.push_back(take_over(*donor));
+    } else {
+      outputs.push_back(TFE_TRY(gpu_->allocate(op.dtype, call.input(0).shape(), device_)));
+    }
+    return run_allocated(*this, call, donor, outputs);
   }
 
   // A launch with chevrons returns nothing, and leaves its failure as CUDA's last error.
@@ -117,6 +126,7 @@ class RunningOp final : public Launch {
   }
 
   void submit_checks() {
+    if (checks_.empty()) return;
     for (std::shared_ptr<Check>& check : checks_) gpu_->ledger.submit(std::move(check));
     checks_.clear();
   }

@@ -42,7 +42,7 @@ Result<void*> DeviceMemory::allocate(std::size_t bytes) {
   const SizeClass size = class_of(bytes);
   {
     const std::lock_guard lock(mutex_);
-    if (std::vector<void*>& blocks = kept_[size.index]; !blocks.empty()) {
+    if (std::vector<void*>& blocks = kept_[size.index].blocks; !blocks.empty()) {
       void* block = blocks.back();
       blocks.pop_back();
       kept_bytes_ -= size.bytes;
@@ -78,17 +78,30 @@ Result<void*> DeviceMemory::ask_pool(std::size_t bytes, std::size_t asked) {
               stream_->ordinal(), asked, free, total, stats_.bytes_in_use);
 }
 
+void* DeviceMemory::keep(void* block, SizeClass size) {
+  void* surplus = nullptr;
+  if (kept_bytes_ + size.bytes > most_kept_bytes) {
+    // Or large blocks that are never asked for again would send every small op to the pool.
+    std::size_t largest = kept_.size() - 1;
+    while (largest > size.index && kept_[largest].blocks.empty()) --largest;
+    if (largest == size.index) return block;
+    surplus = kept_[largest].blocks.back();
+    kept_[largest].blocks.pop_back();
+    kept_bytes_ -= kept_[largest].bytes_each;
+  }
+  kept_[size.index].blocks.push_back(block);
+  kept_[size.index].bytes_each = size.bytes;
+  kept_bytes_ += size.bytes;
+  return surplus;
+}
+
 void DeviceMemory::release(void* block, std::size_t bytes) noexcept {
   {
     const std::lock_guard lock(mutex_);
     stats_.bytes_in_use -= bytes;
-    if (const SizeClass size = class_of(bytes);
-        keeps(bytes) && kept_bytes_ + size.bytes <= most_kept_bytes) {
-      kept_[size.index].push_back(block);
-      kept_bytes_ += size.bytes;
-      return;
-    }
+    if (keeps(bytes)) block = keep(block, class_of(bytes));
   }
+  if (block == nullptr) return;
   // It fails only after a fault, which is reported elsewhere, or while the process ends.
   const Current current(stream_->ordinal());
   if (cudaFreeAsync(block, stream_->get()) != cudaSuccess) cudaGetLastError();
@@ -102,8 +115,8 @@ Status DeviceMemory::trim() {
     freed.swap(kept_);
     kept_bytes_ = 0;
   }
-  for (const std::vector<void*>& blocks : freed) {
-    for (void* block : blocks) TFE_TRY(stream_->check(cudaFreeAsync(block, stream_->get())));
+  for (const Shelf& shelf : freed) {
+    for (void* block : shelf.blocks) TFE_TRY(stream_->check(cudaFreeAsync(block, stream_->get())));
   }
   TFE_TRY(stream_->wait_for_all());
   return stream_->check(cudaMemPoolTrimTo(pool_, 0));

@@ -38,16 +38,26 @@ class DeviceMemory {
     std::size_t bytes;
   };
 
+  /// The free blocks of one class.
+  struct Shelf {
+    std::vector<void*> blocks;
+    std::size_t bytes_each = 0;
+  };
+
   static SizeClass class_of(std::size_t bytes);
   [[nodiscard]] bool keeps(std::size_t bytes) const { return keeps_ && bytes <= largest_kept; }
   Result<void*> ask_pool(std::size_t bytes, std::size_t asked);
+
+  // These need the lock.
   void count_allocation(std::size_t bytes);
+  /// Returns a block that there is no room for, which may be another one, or null.
+  void* keep(void* block, SizeClass size);
 
   OpStream* stream_;
   cudaMemPool_t pool_ = nullptr;
   bool keeps_ = true;
   std::mutex mutex_;
-  std::array<std::vector<void*>, 64> kept_;
+  std::array<Shelf, 64> kept_;
   std::size_t kept_bytes_ = 0;
   MemoryStats stats_;
 };

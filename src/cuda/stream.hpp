@@ -19,8 +19,12 @@ namespace tfe::detail::gpu {
 class Current {
  public:
   explicit Current(int ordinal) {
+    // A new thread names GPU 0 but has no context yet, and cuBLAS and cuDNN need one.
+    thread_local constinit bool has_context = false;
     if (cudaGetDevice(&outer_) != cudaSuccess) outer_ = ordinal;
-    changed_ = outer_ != ordinal && cudaSetDevice(ordinal) == cudaSuccess;
+    if (outer_ == ordinal && has_context) return;
+    has_context = cudaSetDevice(ordinal) == cudaSuccess;
+    changed_ = has_context && outer_ != ordinal;
   }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;

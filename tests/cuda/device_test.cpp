@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <optional>
 #include <stop_token>
@@ -119,6 +120,24 @@ TEST_CASE("a variable misses the update that a bad index led to, and a read says
   CHECK(elements(variable) == Floats{3, 5});
 }
 
+TEST_CASE("a variable keeps its value if a bad index led to the one assigned") {
+  const GpuContext context;
+  const auto device = gpu_of(context);
+  const FewBlocks few;
+  const std::int64_t count = GENERATE(as<std::int64_t>{}, 1, 4, 4099);
+  const std::int64_t offset = GENERATE(as<std::int64_t>{}, 0, 1);
+  const auto table = on_gpu(counting({2, count + 1}), device);
+  const auto part_of_row = [&](std::int32_t row) {
+    const auto whole = tfe::gather(table, tfe::tensor<std::int32_t>(row, device));
+    return tfe::slice(whole, {offset}, {count});
+  };
+  const auto variable = tfe::unwrap(tfe::variable(tfe::zeros<float>({count}, device)));
+  REQUIRE(variable.assign(part_of_row(1)));
+  REQUIRE(variable.assign(part_of_row(2)));
+  CHECK_THAT(tfe::to_vector(variable), FailsWith(tfe::Code::InvalidArgument, "index 2"));
+  CHECK(elements(variable) == elements(part_of_row(1)));
+}
+
 TEST_CASE("a long run of checks without a read loses no failure") {
   const GpuContext context;
   const auto device = gpu_of(context);
@@ -133,6 +152,39 @@ TEST_CASE("a long run of checks without a read loses no failure") {
   } else {
     CHECK(elements(total) == Floats{2100, 1400});
   }
+}
+
+TEST_CASE("what an op finds in a failed op's output is no second failure") {
+  const GpuContext context;
+  const auto device = gpu_of(context);
+  const auto table = on_gpu(tfe::tensor<std::int32_t>({9, 9}), device);
+  const auto ids = tfe::gather(table, on_gpu(tfe::tensor<std::int32_t>({0, 2}), device));
+  CHECK_THAT(tfe::to_vector(tfe::gather(table, ids)),
+             FailsWith(tfe::Code::InvalidArgument, "index 2 at position 1"));
+  CHECK(tfe::cuda::synchronize(device));
+}
+
+TEST_CASE("threads that update one variable miss only the updates that their bad indices led to") {
+  const GpuContext context;
+  const auto device = gpu_of(context);
+  const auto table = tfe::ones<float>({4}, device);
+  const auto good = on_gpu(tfe::tensor<std::int32_t>({3, 2}), device);
+  const auto bad = on_gpu(tfe::tensor<std::int32_t>({3, 5}), device);
+  const auto total = tfe::unwrap(tfe::variable(tfe::zeros<float>({2}, device)));
+  const auto work = [&] {
+    for (int i = 0; i < 100; ++i) {
+      const auto rows = tfe::gather(table, i % 10 == 0 ? bad : good) + tfe::gather(table, good);
+      // It may fail at once, if another thread's wait has decided the check.
+      static_cast<void>(total.assign_add(rows));
+      if (i % 7 == 0) static_cast<void>(tfe::cuda::synchronize(device));
+    }
+  };
+  {
+    const std::array<std::jthread, 3> threads = {std::jthread(work), std::jthread(work),
+                                                 std::jthread(work)};
+  }
+  static_cast<void>(tfe::cuda::synchronize(device));
+  CHECK(elements(total) == Floats{540, 540});
 }
 
 TEST_CASE("an op without a CUDA kernel runs on the CPU only under soft placement") {

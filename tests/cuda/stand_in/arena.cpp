@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::size_t address_bytes = std::size_t{128} << 30;
 constexpr std::size_t margin = 256;
+constexpr std::size_t huge = std::size_t{16} << 20;
+constexpr std::size_t widest_page = std::size_t{64} << 10;
 
 std::size_t slot_bytes(std::size_t bytes) { return std::bit_ceil(bytes + 2 * margin); }
 
@@ -67,7 +69,13 @@ void Arena::recycle(std::byte* block, std::size_t bytes) {
   if (!is_untouched(block - margin) || !is_untouched(block + bytes)) {
     die("something wrote outside a block");
   }
-  std::memset(block, 0xFF, bytes);
+  if (bytes < huge) {
+    std::memset(block, 0xFF, bytes);
+  } else {
+    // Or its pages would slow every later change of protection.
+    madvise(block + (-reinterpret_cast<std::uintptr_t>(block) % widest_page),
+            bytes - 2 * widest_page, MADV_DONTNEED);
+  }
   set_poisoned(block - margin, bytes + 2 * margin, true);
   free_[slot_bytes(bytes)].push_back(block);
 }

@@ -1,5 +1,7 @@
 // What only a pretend machine shows: every wait and launch, a second GPU, and scarce memory.
 
+#include <array>
+#include <cmath>
 #include <stand_in.hpp>
 #include <stop_token>
 #include <thread>
@@ -31,6 +33,86 @@ TEST_CASE("a small op that has run before costs one launch and nothing else") {
   CHECK(after.launches == before.launches + 10);
   CHECK(after.allocations == before.allocations);
   CHECK(after.uploads == before.uploads);
+}
+
+TEST_CASE("the numbers of a loop are uploaded once") {
+  const auto x = on_gpu(counting({2}));
+  const auto scale_by_each = [&] {
+    for (int i = 0; i < 60; ++i) REQUIRE(x * std::sqrt(static_cast<float>(i)));
+    return stand_in::counts().uploads;
+  };
+  const std::int64_t uploads = scale_by_each();
+  CHECK(scale_by_each() == uploads);
+}
+
+TEST_CASE("large blocks that fill the cache make room for a small one") {
+  REQUIRE(tfe::cuda::release_memory(gpu()));
+  const auto x = on_gpu(counting({1024}));
+  {
+    auto* device = static_cast<tfe::detail::DeviceState*>(gpu());
+    std::array<tfe::AnyTensor, 16> large;
+    for (auto& each : large) each = tfe::unwrap(device->allocate(tfe::DType::UInt8, {16 << 20}));
+  }
+  REQUIRE(x + x);
+  const std::int64_t allocations = stand_in::counts().allocations;
+  REQUIRE(x + x);
+  CHECK(stand_in::counts().allocations == allocations);
+  REQUIRE(tfe::cuda::release_memory(gpu()));
+}
+
+TEST_CASE("an update is guarded however many checks are undecided before it") {
+  const GpuContext context;
+  const auto device = gpu_of(context);
+  const auto table = on_gpu(counting({4}), device);
+  const auto good = on_gpu(tfe::tensor<std::int32_t>({3, 2}), device);
+  const auto bad = on_gpu(tfe::tensor<std::int32_t>({3, 5}), device);
+  const auto often = tfe::unwrap(tfe::variable(tfe::zeros<float>({2}, device)));
+  const auto once = tfe::unwrap(tfe::variable(tfe::zeros<float>({2}, device)));
+  const bool fails = GENERATE(false, true);
+  auto total = tfe::zeros<float>({2}, device);
+  stand_in::set_stalled(true);
+  for (int i = 0; i < 3000; ++i) {
+    const auto rows = tfe::gather(table, fails && i == 1500 ? bad : good);
+    total = (total + rows) - (rows - rows);
+    if (i % 1000 == 0) CHECK(often.assign_add(total));
+  }
+  CHECK(once.assign_add(total));
+  stand_in::set_stalled(false);
+  CHECK(tfe::cuda::synchronize(device).has_value() == !fails);
+  CHECK(elements(often) == (fails ? Floats{3006, 2004} : Floats{9009, 6006}));
+  CHECK(elements(once) == (fails ? Floats{0, 0} : Floats{9000, 6000}));
+}
+
+TEST_CASE("a training step may run out of memory anywhere, and then runs in full") {
+  const GpuContext context;
+  const auto device = gpu_of(context);
+  const auto ids = on_gpu(tfe::tensor<std::int32_t>({3, 1}), device);
+  const auto table = tfe::unwrap(tfe::variable(tfe::ones<float>({4, 4}, device)));
+  const auto step = [&] {
+    tfe::GradientTape tape;
+    const auto rows = tfe::gather(table, ids);
+    const auto loss = tfe::sum(tfe::matmul(rows, table) + tfe::gather(table, ids));
+    return table.assign_sub(tape.gradient(loss, table));
+  };
+  REQUIRE(step());
+  REQUIRE(table.assign(tfe::ones<float>({4, 4}, device)));
+  const std::size_t held = tfe::unwrap(tfe::cuda::memory_stats(device)).bytes_in_use;
+  int refusals = 0;
+  for (std::size_t room = 0;; room += 512, ++refusals) {
+    REQUIRE(tfe::cuda::release_memory(device));
+    std::size_t free = 0;
+    std::size_t total = 0;
+    cudaMemGetInfo(&free, &total);
+    const std::size_t capacity = stand_in::set_capacity(total - free + room);
+    const tfe::Status status = step();
+    stand_in::set_capacity(capacity);
+    CHECK(cudaGetLastError() == cudaSuccess);
+    CHECK(tfe::unwrap(tfe::cuda::memory_stats(device)).bytes_in_use == held);
+    if (status) break;
+    REQUIRE(tfe::code_of(status) == tfe::Code::ResourceExhausted);
+  }
+  CHECK(refusals > 3);
+  CHECK(only(tfe::sum(table)) == -56);
 }
 
 TEST_CASE("a stopped op launches nothing, and a stop request ends a wait") {
