@@ -29,6 +29,7 @@ template <class From, class To>
 __global__ void cast_packs_kernel(const From* x, To* y, std::int64_t count) {
   constexpr int lanes = cast_lanes<From, To>;
   const std::int64_t whole = count / lanes;
+  TFE_DETAIL_DONT_UNROLL
   for (std::int64_t i = thread_index(); i < whole; i += thread_count()) {
     const Pack<From, lanes> from = reinterpret_cast<const Pack<From, lanes>*>(x)[i];
     Pack<To, lanes> to;
@@ -88,6 +89,7 @@ __device__ void cast_one(TypeList<Types...> /*dtypes*/, DType from, const void* 
 
 template <class Exact>
 __global__ void cast_any_kernel(DType from, const void* x, int dropped, Destination y) {
+  TFE_DETAIL_DONT_UNROLL
   for (std::int64_t i = thread_index(); i < y.count; i += thread_count()) {
     cast_one<Exact>(ElementTypes{}, from, x, dropped, y, i);
   }

@@ -31,6 +31,7 @@ __device__ FillPattern repeated_element(const void* value, int size) {
 __global__ void fill_kernel(const void* value, int size, void* y, std::int64_t bytes) {
   const FillPattern pattern = repeated_element(value, size);
   const std::int64_t whole = bytes / 16;
+  TFE_DETAIL_DONT_UNROLL
   for (std::int64_t i = thread_index(); i < whole; i += thread_count()) {
     static_cast<FillPattern*>(y)[i] = pattern;
   }
@@ -41,6 +42,7 @@ __global__ void fill_kernel(const void* value, int size, void* y, std::int64_t b
 
 template <class T>
 __global__ void range_kernel(Progression<ExactFor<T>> values, T* y, std::int64_t count) {
+  TFE_DETAIL_DONT_UNROLL
   for (std::int64_t i = thread_index(); i < count; i += thread_count()) {
     y[i] = narrow<T>(static_cast<Computed<T>>(values[i]));
   }

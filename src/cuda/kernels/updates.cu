@@ -60,6 +60,7 @@ __global__ void update_kernel(Rule rule, UpdateBatch batch, Guard guard) {
   constexpr auto variables = std::make_index_sequence<Rule::variables>{};
   const auto thread = static_cast<int>(threadIdx.x);
   int entry = 0;
+  TFE_DETAIL_DONT_UNROLL
   for (std::int64_t tile = blockIdx.x; tile < batch.tiles; tile += gridDim.x) {
     while (entry + 1 < batch.size && tile >= batch.entries[entry + 1].first_tile) ++entry;
     const UpdateTarget target = batch.entries[entry].target;
@@ -69,6 +70,7 @@ __global__ void update_kernel(Rule rule, UpdateBatch batch, Guard guard) {
     const int packed = batch.entries[entry].aligned ? length / lanes * lanes : 0;
     if (thread * lanes < packed)
       update_pack<T, lanes>(rule, target, first + thread * lanes, variables);
+    TFE_DETAIL_DONT_UNROLL
     for (int i = packed + thread; i < length; i += block_threads) {
       update_pack<T, 1>(rule, target, first + i, variables);
     }

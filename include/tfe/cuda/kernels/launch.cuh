@@ -10,10 +10,13 @@
 
 #include "tfe/cuda/calls/queue.hpp"
 
+// To unroll a loop that strides over the grid, each thread would first divide in 64 bits.
 #if defined(__CUDACC__)
 #define TFE_DETAIL_UNROLL _Pragma("unroll")
+#define TFE_DETAIL_DONT_UNROLL _Pragma("unroll 1")
 #else
 #define TFE_DETAIL_UNROLL
+#define TFE_DETAIL_DONT_UNROLL
 #endif
 
 /// Returns a launch's error from the enclosing function.
