@@ -194,6 +194,14 @@ TEST_CASE("an elementwise op on a GPU may write over an operand, aligned or not"
   }
 }
 
+TEST_CASE("a complex number over an infinite one is zero on a GPU") {
+  using Z = tfe::complex128;
+  const std::vector<Z> divisors = {
+      {HUGE_VAL, HUGE_VAL}, {-HUGE_VAL, HUGE_VAL}, {1, HUGE_VAL}, {2, -2}};
+  check_same_as_cpu([](const auto& x, const auto& y) { return x / y; }, tfe::full({4}, Z(3, 4)),
+                    tfe::tensor(divisors));
+}
+
 TEST_CASE("integers that an op refuses are an error when the result is read") {
   const auto x = on_gpu(counting<int>({1030}));
   const auto last_is_zero = 1029 - x;

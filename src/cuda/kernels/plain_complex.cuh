@@ -46,7 +46,10 @@ class PlainComplex {
       a = {a.imaginary_, -a.real_};
       b = {b.imaginary_, -b.real_};
     }
-    const Real ratio = b.imaginary_ / b.real_;
+    // Parts of one size have a ratio even if they are infinite.
+    const Real ratio = std::abs(b.imaginary_) == std::abs(b.real_)
+                           ? Real(b.imaginary_ == b.real_ ? 1 : -1)
+                           : b.imaginary_ / b.real_;
     return a * PlainComplex(1, -ratio) / (b.real_ + b.imaginary_ * ratio);
   }
 
