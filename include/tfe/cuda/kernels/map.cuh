@@ -40,9 +40,7 @@ __device__ Pack<std::uint32_t, Count> offsets_in(const MapSource& source, std::u
     positions.items[j] = position < last ? position : last;
     offsets.items[j] = positions.items[j] * source.step;
   }
-#if defined(__CUDACC__)
-#pragma unroll 1
-#endif
+  TFE_DETAIL_DONT_UNROLL
   for (int k = 0; k < source.term_count; ++k) {
     const MapTerm term = source.terms[k];
     TFE_DETAIL_UNROLL
@@ -96,17 +94,6 @@ __device__ void store_pack(const MapTarget& target, std::uint32_t first, Pack<T,
   }
 }
 
-// Not through `evaluate`: nvcc refuses an `apply` that is host code only if device code names it,
-// and drops the call without a word if a constexpr function does.
-template <class Def, class Out, class... X>
-__device__ Out map_element(const typename Def::Attrs& attrs, X... x) {
-  if constexpr (std::is_same_v<typename Def::Attrs, Elementwise::Attrs>) {
-    return narrow<Out>(promote<Computed<Out>>(Def::apply(x...)));
-  } else {
-    return narrow<Out>(promote<Computed<Out>>(Def::apply(attrs, x...)));
-  }
-}
-
 template <class Def, class Out>
 inline constexpr std::string_view map_rule = is_integer<Out> ? integer_rule_of<Def>() : "";
 
@@ -124,8 +111,9 @@ __device__ Pack<Out, Count> map_pack(const typename Def::Attrs& attrs, const Map
   }
   Pack<Out, Count> out;
   TFE_DETAIL_UNROLL
-  for (int j = 0; j < Count; ++j)
-    out.items[j] = map_element<Def, Out>(attrs, widen(in.items[j])...);
+  for (int j = 0; j < Count; ++j) {
+    out.items[j] = narrow<Out>(promote<Computed<Out>>(evaluate<Def>(attrs, widen(in.items[j])...)));
+  }
   return out;
 }
 
