@@ -54,6 +54,11 @@ step_tests() {
   else
     skip models "since python3 has no NumPy"
   fi
+  if (($(nvidia-smi -i 0 --query-gpu=memory.free --format=csv,noheader,nounits) > 24000)); then
+    check huge_tensors 120 "$staged/cuda_tests" '[huge]' &
+  else
+    skip huge_tensors "since less than 24 GB of the GPU's memory is free"
+  fi
   check late_fault 60 "$staged/cuda_tests" '[late_fault]' &
   check prompt_fault 60 "$staged/cuda_tests" '[prompt_fault]' &
   check no_gpu 60 env CUDA_VISIBLE_DEVICES=-1 "$staged/cuda_tests" '[no_gpu]' &

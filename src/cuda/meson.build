@@ -18,6 +18,7 @@ cuda_op_sources = files(
   'ops/variables.cpp',
 )
 cuda_host_sources = files(
+  'assign.cpp',
   'blas.cpp',
   'checks.cpp',
   'cuda_device.cpp',
@@ -38,6 +39,7 @@ cuda_host_sources = files(
 )
 cuda_kernel_sources = files(
   'faults.cu',
+  'kernels/assign.cu',
   'kernels/avg_pool.cu',
   'kernels/bands.cu',
   'kernels/cast.cu',

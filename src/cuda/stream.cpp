@@ -45,7 +45,7 @@ Failure OpStream::failure(ErrorCode code) {
   if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorUnsupportedPtxVersion) {
     return fail(Code::Unimplemented,
                 "the kernel wasn't compiled for GPU {}: add its compute capability to the option "
-                "cuda_architectures ({})",
+                "gpu_architectures ({})",
                 ordinal_, cudaGetErrorName(error));
   }
   return fail(Code::Internal, "CUDA failed on GPU {} with {}: {}", ordinal_,

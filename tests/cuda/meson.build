@@ -12,6 +12,7 @@ cuda_tests = files(
   'fills_test.cpp',
   'function_test.cpp',
   'gather_test.cpp',
+  'huge_test.cpp',
   'layers_test.cpp',
   'models_test.cpp',
   'movement_test.cpp',
@@ -73,6 +74,8 @@ foreach name, backend : cuda_backends
   test('prompt fault' + on, program, args: '[prompt_fault]', suite: 'cuda', kwargs: test_settings)
   if name == 'GPU'
     test('no GPU', program, args: '[no_gpu]', env: 'CUDA_VISIBLE_DEVICES=-1', suite: 'cuda')
+    arguments = ['-B', files('check_host_calls.py'), nvcc.full_path()]
+    test('host calls', find_program('python3'), args: arguments, suite: 'cuda', kwargs: test_settings)
   endif
 
   if 'conformance' in suites

@@ -62,6 +62,10 @@ inline Indices indices_of(IndexView view) { return {view.data(), view.dtype()}; 
 
 /// Where a tensor's elements are on its GPU.
 inline void* address_of(const AnyTensor& tensor) { return data_of(tensor)->data; }
+inline void* address_of(const AnyTensor& tensor, std::int64_t position) {
+  return static_cast<std::byte*>(address_of(tensor)) +
+         static_cast<std::size_t>(position) * size_of(tensor.dtype());
+}
 
 /// A sink for indices outside [0, limit), with the CPU's message. `what` is a literal.
 inline Result<FaultSink> expect_bad_indices(Launch& launch, std::int64_t limit,

@@ -42,7 +42,7 @@ __global__ void flatten_coordinates_kernel(Indices lists, std::int64_t count, Ax
                                            FaultSink sink, std::int64_t* positions) {
   for (std::int64_t list = thread_index(); list < count; list += thread_count()) {
     std::int64_t position = 0;
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (int axis = 0; axis < sizes.rank; ++axis) {
       const std::int64_t size = sizes[axis];
       const std::int64_t index = index_at(lists, list * sizes.rank + axis);
@@ -108,7 +108,7 @@ __global__ void count_nonzero_kernel(NonzeroSearch<Word> search, std::int64_t* c
        stretch += thread_count() / search_lanes) {
     const std::int64_t end = search.end_of(stretch);
     long long found = 0;
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (std::int64_t i = stretch * search.length; i < end; i += search_lanes * search_loads) {
       found += __popc(search.test(i + lane, end));
     }
@@ -121,7 +121,7 @@ __global__ void count_nonzero_kernel(NonzeroSearch<Word> search, std::int64_t* c
 
 __device__ void write_coordinates(const AxisSizes& sizes, std::int64_t position,
                                   std::int64_t* list) {
-  TFE_DETAIL_KEEP_LOOP
+  TFE_DETAIL_DONT_UNROLL
   for (int axis = sizes.rank - 1; axis > 0; --axis) {
     const std::int64_t size = sizes[axis];
     const std::int64_t rest = position / size;
@@ -141,7 +141,7 @@ __global__ void list_nonzero_kernel(NonzeroSearch<Word> search, AxisSizes sizes,
     std::int64_t next = first_lists == nullptr ? 0 : first_lists[stretch];
     for (std::int64_t i = stretch * search.length; i < end; i += search_lanes * search_loads) {
       const unsigned found = search.test(i + lane, end);
-      TFE_DETAIL_KEEP_LOOP
+      TFE_DETAIL_DONT_UNROLL
       for (int k = 0; k < search_loads; ++k) {
         const unsigned votes = __ballot_sync(~0U, static_cast<int>(found >> k & 1U));
         if ((found >> k & 1U) != 0) {

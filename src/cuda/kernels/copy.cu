@@ -31,7 +31,7 @@ class CopyNest {
 
   __device__ CopyEnds locate(std::uint32_t position) const {
     CopyEnds ends = start_;
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (int level = 0; level < depth_; ++level) {
       const std::int64_t step = levels_[level].size.divide(position);
       ends.from += step * levels_[level].from_stride;

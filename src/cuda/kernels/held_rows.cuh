@@ -46,7 +46,7 @@ __device__ Value merge_across_row(Value value, Value nothing, Merge merge) {
   const auto thread = static_cast<int>(threadIdx.x);
   const auto width = static_cast<int>(blockDim.x);
   const auto merge_lanes = [&](int lanes) {
-    TFE_DETAIL_ROLLED
+    TFE_DETAIL_DONT_UNROLL
     for (int bit = 1; bit < lanes; bit *= 2) {
       value = merge(value,
                     value_of_lane(value, (thread + width * static_cast<int>(threadIdx.y)) ^ bit));

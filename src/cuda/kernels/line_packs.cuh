@@ -11,13 +11,6 @@
 #include "tfe/cuda/kernels/elements.cuh"
 #include "tfe/cuda/kernels/launch.cuh"
 
-// Unrolling a loop whose body is long already costs compile time and gains nothing.
-#if defined(__CUDACC__)
-#define TFE_DETAIL_ROLLED _Pragma("unroll 1")
-#else
-#define TFE_DETAIL_ROLLED
-#endif
-
 namespace tfe::detail::gpu {
 
 inline constexpr int line_warp = 32;

@@ -14,13 +14,6 @@
 #include "tfe/cuda/kernels/elements.cuh"
 #include "tfe/cuda/kernels/launch.cuh"
 
-// For loops of two or three turns, where unrolling only adds branches and compile time.
-#if defined(__CUDACC__)
-#define TFE_DETAIL_KEEP_LOOP _Pragma("unroll 1")
-#else
-#define TFE_DETAIL_KEEP_LOOP
-#endif
-
 namespace tfe::detail::gpu {
 
 using WidestUnit = Pack<std::uint64_t, 2>;

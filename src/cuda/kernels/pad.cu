@@ -34,7 +34,7 @@ class PaddingMap {
     Unit* const to = static_cast<Unit*>(to_) + position;
     std::uint32_t source = 0;
     bool inside = true;
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (int level = 0; level < depth_; ++level) {
       // A step before the source wraps round, and so is past its end too.
       const std::uint32_t step = levels_[level].padded.divide(position) - levels_[level].before;

@@ -45,7 +45,7 @@ class PartsMap {
     const std::uint32_t column = columns_.divide(position);
     const std::uint32_t row = position;
     unsigned part = 0;
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (unsigned candidates = count_; candidates > 1; candidates -= candidates / 2) {
       if (starts_[part + candidates / 2] <= column) part += candidates / 2;
     }

@@ -56,7 +56,7 @@ __device__ void merge_down_tile(const LineTiles& tiles, bool is_top, int live,
     if (k < live) posted[k][thread] = states[k];
   }
   __syncthreads();
-  TFE_DETAIL_ROLLED
+  TFE_DETAIL_DONT_UNROLL
   for (int other = thread + apart; is_top && other < thread + tiles.team(); other += apart) {
     TFE_DETAIL_UNROLL
     for (int k = 0; k < int{Size}; ++k) {
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(block_threads)
     State states[size];
     TFE_DETAIL_UNROLL
     for (State& state : states) state = reducer.enter(reducer.neutral, first);
-    TFE_DETAIL_ROLLED
+    TFE_DETAIL_DONT_UNROLL
     for (int entry = first; entry < count; entry += packs_per_reduce_step * hop) {
       int room[packs_per_reduce_step];
       TFE_DETAIL_UNROLL

@@ -16,7 +16,7 @@ __global__ void merge_measures_kernel(const Measure* of_parts, std::int64_t rows
                                       std::int64_t parts, Measure* of_rows) {
   for (std::int64_t row = blockIdx.x; row < rows; row += gridDim.x) {
     Measure whole = Measure::nothing();
-    TFE_DETAIL_ROLLED
+    TFE_DETAIL_DONT_UNROLL
     for (std::int64_t part = threadIdx.x; part < parts; part += blockDim.x) {
       whole = Measure::merge(whole, of_parts[row * parts + part]);
     }

@@ -198,7 +198,7 @@ __device__ State scan_down_tile(const LineTiles& tiles, State own, State& carry)
     posted[thread] = own;
     __syncthreads();
     const int top = thread & ~(tiles.team() - apart);
-    TFE_DETAIL_ROLLED
+    TFE_DETAIL_DONT_UNROLL
     for (int other = top; other < top + tiles.team(); other += apart) {
       if (other == thread) before = carry;
       carry = Scanner::follow(carry, posted[other]);
@@ -226,7 +226,7 @@ __global__ void __launch_bounds__(block_threads) scan_kernel(ScanPass pass) {
     State carry = Scanner::start();
     if (has_line && place.part > 0 && call.y != nullptr) carry = part_totals[part];
 
-    TFE_DETAIL_ROLLED
+    TFE_DETAIL_DONT_UNROLL
     for (std::int64_t top = start; top < start + tiles.part_length && top < lines.length;
          top += tiles.down() * size) {
       const std::int64_t entry = top + place.y * size;

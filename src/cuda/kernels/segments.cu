@@ -149,7 +149,7 @@ __global__ void total_segments_kernel(SegmentWork work, const T* rows) {
     const std::int64_t column = task - group * picks.width;
     const std::int64_t first = group * work.run;
     const std::int64_t end = first + work.run < picks.count ? first + work.run : picks.count;
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (std::int64_t row = first; row < end; ++row) {
       const T element = rows[row * picks.width + column];
       const std::int64_t segment = picked_entry(picks, row, column == 0);

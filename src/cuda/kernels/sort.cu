@@ -192,7 +192,7 @@ __global__ void __launch_bounds__(block_threads, resident_sort_blocks<Half>)
     sort_held(held);
     tile.put(first, held);
     __syncthreads();
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (int run = sorted_per_thread; run < span; run *= 2) {
       const int rank = first & (2 * run - 1);
       const int a = first - rank;
@@ -202,7 +202,7 @@ __global__ void __launch_bounds__(block_threads, resident_sort_blocks<Half>)
       if (rank < tiling.kept) tile.put(first, held);
       __syncthreads();
     }
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (int slot = thread; slot < sort_tile_size; slot += block_threads) {
       const int rank = slot & (span - 1);
       const std::int64_t row = first_row + (slot >> tiling.shift);
@@ -280,7 +280,7 @@ __global__ void __launch_bounds__(block_threads, resident_sort_blocks<Half>)
     if (first < count) tile.put(first, held);
     __syncthreads();
     // The next tile's first barrier comes before it writes to the slots.
-    TFE_DETAIL_KEEP_LOOP
+    TFE_DETAIL_DONT_UNROLL
     for (int slot = thread; slot < count; slot += block_threads) {
       emit_item(plan, to, row, pair * merger.merged + rank + slot, tile[slot]);
     }

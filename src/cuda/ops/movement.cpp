@@ -16,11 +16,6 @@ using PaddedAxes = SmallVector<PaddedAxis, 8>;
 
 std::size_t element_bytes(const AnyTensor& tensor) { return size_of(tensor.dtype()); }
 
-void* element_address(const AnyTensor& tensor, std::int64_t offset) {
-  return static_cast<std::byte*>(address_of(tensor)) +
-         static_cast<std::size_t>(offset) * element_bytes(tensor);
-}
-
 /// Copies along two walks that were made from the same sizes, none of which is 0.
 ErrorCode copy_between_walks(Queue& queue, const InputWalk& source, const AnyTensor& from,
                              const InputWalk& target, const AnyTensor& to) {
@@ -41,8 +36,8 @@ ErrorCode copy_between_walks(Queue& queue, const InputWalk& source, const AnyTen
     from_loop -= size == from_left ? 1 : 0;
     to_loop -= size == to_left ? 1 : 0;
   }
-  return copy_strided(queue, element_bytes(from), loops, element_address(from, source.offset),
-                      element_address(to, target.offset));
+  return copy_strided(queue, element_bytes(from), loops, address_of(from, source.offset),
+                      address_of(to, target.offset));
 }
 
 InputWalk dense_walk_of(const AnyTensor& tensor) {

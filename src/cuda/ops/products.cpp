@@ -48,11 +48,6 @@ BatchLoops batch_loops(const Shape& a, const Shape& b, const Shape& c) {
   return loops;
 }
 
-std::byte* element_address(const AnyTensor& tensor, std::int64_t position) {
-  return static_cast<std::byte*>(address_of(tensor)) +
-         static_cast<std::size_t>(position) * size_of(tensor.dtype());
-}
-
 }  // namespace
 
 Status multiply_matrices(Launch& launch, const AnyTensor& a, MatrixFlip flip_a, const AnyTensor& b,
@@ -89,13 +84,13 @@ Status multiply_matrices(Launch& launch, const AnyTensor& a, MatrixFlip flip_a, 
       }
       return matrix;
     };
-    const MatrixRun left = {element_address(a, first(&BatchLoop::a_step) * m * k), flip_a,
+    const MatrixRun left = {address_of(a, first(&BatchLoop::a_step) * m * k), flip_a,
                             inner.a_step * m * k};
-    const MatrixRun right = {element_address(b, first(&BatchLoop::b_step) * k * n), flip_b,
+    const MatrixRun right = {address_of(b, first(&BatchLoop::b_step) * k * n), flip_b,
                              inner.b_step * k * n};
-    TFE_TRY(run_products(
-        launch, {c.dtype(), inner.count, m, n, k, left, right,
-                 element_address(c, first(&BatchLoop::c_step) * m * n), inner.c_step * m * n}));
+    TFE_TRY(run_products(launch,
+                         {c.dtype(), inner.count, m, n, k, left, right,
+                          address_of(c, first(&BatchLoop::c_step) * m * n), inner.c_step * m * n}));
   }
   return {};
 }
