@@ -18,10 +18,8 @@ namespace tfe::detail {
 /// are looked at.
 inline Result<bool> is_visibly_nonzero(const AnyTensor& source) {
   const DeviceState& device = *device_state_of(source);
-  if (data_of(source)->storage == Storage::Deferred ||
-      !(device.in_host_memory() || (device.is_gpu() && !device.is_custom()))) {
-    return false;
-  }
+  const bool is_readable = device.in_host_memory() || (device.is_gpu() && !device.is_custom());
+  if (data_of(source)->storage == Storage::Deferred || !is_readable) return false;
   const AnyTensor tensor = TFE_TRY(on_host(source));
   bool found = false;
   visit_dtype<dtypes::inexact>(tensor.dtype(), [&]<class T>(std::type_identity<T>) {

@@ -15,6 +15,7 @@
 
 #include "tfe/io/source.hpp"
 #include "tfe/runtime/read.hpp"
+#include "tfe/runtime/stop_scope.hpp"
 #include "tfe/runtime/wrap.hpp"
 
 namespace tfe::detail {

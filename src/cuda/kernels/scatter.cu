@@ -60,7 +60,7 @@ __global__ void elect_leaders_kernel(PickWalk walk, Leaders leaders) {
   for (std::int64_t i = thread_index(); i < walk.units; i += thread_count()) {
     const PickedUnit unit = walk.at(walk.units - 1 - i);
     if (unit.entry < 0) continue;
-    const auto candidate = static_cast<Leaders::Holder>(unit.position + 1);
+    const auto candidate = static_cast<Leaders::Holder>(unit.position) + 1;
     for (std::int64_t slot = leaders.home_of(walk.picks, unit);; slot = leaders.after(slot)) {
       Leaders::Holder holder = *static_cast<volatile Leaders::Holder*>(leaders.table + slot);
       if (holder == 0) holder = atomicCAS(leaders.table + slot, 0, candidate);

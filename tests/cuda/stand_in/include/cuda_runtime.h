@@ -35,7 +35,7 @@ struct KernelCall {
   std::size_t count;
 };
 
-cudaError_t launch(const cudaLaunchConfig_t& config, const KernelCall& call);
+cudaError_t launch(const cudaLaunchConfig_t& config, const KernelCall& kernel);
 
 /// Meets the lanes in `mask`, and returns the bits that lane `from` brought.
 std::uint64_t exchange(unsigned mask, std::uint64_t bits, int from);
