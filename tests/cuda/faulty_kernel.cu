@@ -1,6 +1,6 @@
 // A kernel that stores wherever it is told to, for the tests of faults.
 
-#include "cuda/faulty_kernel.hpp"
+#include "faulty_kernel.hpp"
 #include "tfe/cuda/kernels/launch.cuh"
 
 namespace test {
