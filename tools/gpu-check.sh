@@ -123,7 +123,7 @@ else
 fi
 # Packed programs were linked where the toolkit may have been elsewhere. PyTorch's wheels bring one.
 libraries=$staged
-if [[ $mode == --packed ]] && ldd "$staged/cuda_tests" | grep -q 'libcu.*not found'; then
+if [[ $mode == --packed && $(ldd "$staged/cuda_tests") =~ libcu[a-z.0-9]*\ =\>\ not\ found ]]; then
   libraries+=$(python3 -c 'import glob, nvidia
 print("".join(":" + lib for top in nvidia.__path__ for lib in glob.glob(top + "/*/lib")))' || true)
 fi

@@ -1,12 +1,13 @@
 #include "blas.hpp"
 
-#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 
 #include <array>
 #include <cstddef>
 #include <map>
 #include <mutex>
+
+#include "blas_library.hpp"
 
 namespace tfe::detail::gpu {
 namespace {
@@ -27,6 +28,9 @@ struct BlasHandle {
   cublasHandle_t handle = nullptr;
 };
 
+/// `start_blas` has found it.
+const BlasLibrary& loaded_blas() { return *BlasLibrary::get(); }
+
 Status check_blas(Launch& launch, cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return {};
   // An earlier kernel may have faulted. cuBLAS has its own runtime, so our last error won't say.
@@ -37,18 +41,19 @@ Status check_blas(Launch& launch, cublasStatus_t status) {
   const bool is_lacking =
       status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;
   return fail(is_lacking ? Code::Unimplemented : Code::Internal, "cuBLAS failed on GPU {} with {}",
-              launch.ordinal(), cublasGetStatusName(status));
+              launch.ordinal(), loaded_blas().status_name(status));
 }
 
 Result<cublasHandle_t> start_blas(Launch& launch) {
+  const BlasLibrary blas = TFE_TRY(BlasLibrary::get());
   cublasHandle_t handle = nullptr;
-  TFE_TRY(check_blas(launch, cublasCreate(&handle)));
-  cublasStatus_t status = cublasSetStream(handle, launch.stream);
+  TFE_TRY(check_blas(launch, blas.create(&handle)));
+  cublasStatus_t status = blas.set_stream(handle, launch.stream);
   // Or partial sums of 16-bit floats may be rounded to 16 bits.
   if (status == CUBLAS_STATUS_SUCCESS) {
-    status = cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+    status = blas.set_math_mode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
   }
-  if (status != CUBLAS_STATUS_SUCCESS) cublasDestroy(handle);
+  if (status != CUBLAS_STATUS_SUCCESS) blas.destroy(handle);
   TFE_TRY(check_blas(launch, status));
   return handle;
 }
@@ -89,14 +94,14 @@ cublasStatus_t call_gemm(cublasHandle_t handle, const ProductRun& run,
   const std::int64_t a_row = a.flip == MatrixFlip::None ? k : m;
   const std::int64_t b_row = b.flip == MatrixFlip::None ? n : k;
   if (count == 1) {
-    return cublasGemmEx_64(handle, blas_operation(b.flip), blas_operation(a.flip), n, m, k, one,
-                           b.data, type, b_row, a.data, type, a_row, zero, c, type, n, precision,
-                           CUBLAS_GEMM_DEFAULT);
+    return loaded_blas().gemm(handle, blas_operation(b.flip), blas_operation(a.flip), n, m, k, one,
+                              b.data, type, b_row, a.data, type, a_row, zero, c, type, n, precision,
+                              CUBLAS_GEMM_DEFAULT);
   }
-  return cublasGemmStridedBatchedEx_64(handle, blas_operation(b.flip), blas_operation(a.flip), n, m,
-                                       k, one, b.data, type, b_row, b.step, a.data, type, a_row,
-                                       a.step, zero, c, type, n, c_step, count, precision,
-                                       CUBLAS_GEMM_DEFAULT);
+  return loaded_blas().batched_gemm(handle, blas_operation(b.flip), blas_operation(a.flip), n, m, k,
+                                    one, b.data, type, b_row, b.step, a.data, type, a_row, a.step,
+                                    zero, c, type, n, c_step, count, precision,
+                                    CUBLAS_GEMM_DEFAULT);
 }
 
 }  // namespace

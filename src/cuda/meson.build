@@ -20,6 +20,7 @@ cuda_op_sources = files(
 cuda_host_sources = files(
   'assign.cpp',
   'blas.cpp',
+  'blas_library.cpp',
   'checks.cpp',
   'cuda_device.cpp',
   'cudnn/arranged_conv.cpp',
@@ -149,7 +150,8 @@ tfe_cuda = static_library(
   cuda_host_sources,
   tfe_nvcc.process(cuda_kernel_sources),
   objects: tfe_cuda_ops.extract_all_objects(recursive: false),
-  dependencies: [tfe_dep, cuda_libraries],
+  cpp_args: '-DTFE_LOAD_CUBLAS',
+  dependencies: [tfe_dep, cuda_libraries, dependency('dl')],
   override_options: cuda_unity,
   build_by_default: false,
 )

@@ -78,6 +78,14 @@ foreach name, backend : cuda_backends
     test('host calls', find_program('python3'), args: arguments, suite: 'cuda', kwargs: test_settings)
   endif
 
+  program = executable(
+    'blas_library_check' + backend['suffix'],
+    'blas_library_check.cpp',
+    dependencies: backend['dep'],
+    override_options: quick_to_build,
+  )
+  test('loading cuBLAS for the ' + name, program, suite: 'cuda')
+
   if 'conformance' in suites
     runner = conformance
     if name != 'GPU'
