@@ -18,9 +18,10 @@ programs=(tests/cuda/cuda_tests tests/conformance tools/tfe examples/cuda/cuda_t
   examples/fashion_mnist/fashion_mnist benchmarks/cuda/libtfe_gpu_bench.so)
 
 # stage [MESON_OPTION...]: builds the programs, and copies them beside the small libraries they use.
+# The flags are those of tools/test.sh, so that ccache has most of the objects.
 stage() {
   configure "$gpu_dir" --wrap-mode=nodownload -Dcuda=enabled -Ddemo=enabled -Dcommand=enabled \
-    -Dhttp=disabled -Db_ndebug=true -Dtests=cuda,conformance "$@"
+    -Dhttp=disabled -Dtests=cuda,conformance "$@"
   build "$gpu_dir" "${programs[@]}" >&2
   rm -rf "$staged" && mkdir -p "$staged"
   for program in "${programs[@]}"; do
