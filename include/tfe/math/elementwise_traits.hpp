@@ -62,6 +62,16 @@ constexpr int dual_order_of() {
   }
 }
 
+/// How many derivatives of any kind lead to `Def`.
+template <class Def>
+constexpr std::uint8_t partial_order_of() {
+  if constexpr (requires { Def::partial_order; }) {
+    return Def::partial_order;
+  } else {
+    return 0;
+  }
+}
+
 /// Whether `Def` reads state that may change or vanish after the call, as a lambda's captures do.
 template <class Def>
 inline constexpr bool has_outside_state = requires { requires Def::outside_state; };
@@ -71,6 +81,7 @@ struct Partial : PartialFunctor<Def, Stated> {
   static constexpr std::string_view name = Def::name;
   static constexpr bool borrows_name = true;
   static constexpr int dual_order = dual_order_of<Def>() + (Stated ? 0 : 1);
+  static constexpr std::uint8_t partial_order = partial_order_of<Def>() + 1;
   static constexpr bool outside_state = has_outside_state<Def>;
   using Inputs = SameArgs<Count>;
   using Outputs = SameArgs<1>;

@@ -37,6 +37,10 @@ struct PartialFunctor : Elementwise {
   struct Attrs {
     typename Def::Attrs inner;
     int wrt;
+    void describe_own(auto& fields) {
+      fields.whole(inner);
+      fields.attribute("wrt", wrt);
+    }
   };
 
   template <class X, class... Rest>

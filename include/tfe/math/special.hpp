@@ -113,6 +113,7 @@ struct Polygamma : Primitive<Polygamma> {
 struct PolygammaOfOrder {
   struct Options {
     int order;
+    void describe_own(auto& fields) { fields.attribute("order", order); }
   };
   static constexpr auto apply(const Options& options, auto x) {
     return Polygamma::apply(options.order, x);

@@ -22,6 +22,7 @@ struct FindBins {
   using Inputs = Args<arg::Index>;
   struct Attrs {
     std::int64_t size = 0;
+    void describe_own(auto& fields) { fields.attribute("size", size); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& values) {

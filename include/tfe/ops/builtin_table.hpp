@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/adjoint.hpp"
@@ -49,7 +50,9 @@
 #include "tfe/ops/powers.hpp"
 #include "tfe/ops/qr.hpp"
 #include "tfe/ops/queue.hpp"
+#include "tfe/ops/random.hpp"
 #include "tfe/ops/rectifiers.hpp"
+#include "tfe/ops/recurrence.hpp"
 #include "tfe/ops/reduce.hpp"
 #include "tfe/ops/reinterpret.hpp"
 #include "tfe/ops/rendezvous.hpp"
@@ -82,11 +85,15 @@
 namespace tfe {
 namespace detail {
 
-/// Adds the ops that state TensorFlow's `arguments`; the others are tfe's own helpers.
+/// The ops that state TensorFlow's `arguments` go to `table`; the others are tfe's own helpers.
 template <class... Defs>
-void add_family(OpTable& table, TypeList<Defs...> /*family*/) {
+void add_family(OpTable& table, OpTable& helpers, TypeList<Defs...> /*family*/) {
   const auto add = [&]<class Def>(std::type_identity<Def>) {
-    if constexpr (requires { Def::arguments; }) table.add<Def>();
+    if constexpr (requires { Def::arguments; }) {
+      table.add<Def>();
+    } else if constexpr (!Composite<Def>) {
+      helpers.add<Def>();
+    }
     if constexpr (requires { Def::aliases; }) {
       for (const std::string_view alias : Def::aliases) table.add<Def>(alias);
     }
@@ -144,7 +151,9 @@ using BuiltinFamilies = TypeList<
     PowerOps,
     QrOps,
     QueueOps,
+    RandomOps,
     RectifierOps,
+    RecurrenceOps,
     ReduceOps,
     ReinterpretOps,
     RendezvousOps,
@@ -178,7 +187,9 @@ using BuiltinFamilies = TypeList<
 template <class... Families>
 OpTable table_of_families(TypeList<Families...> /*families*/) {
   OpTable table;
-  (add_family(table, Families{}), ...);
+  OpTable helpers;
+  (add_family(table, helpers, Families{}), ...);
+  HelperOps::set(table, std::move(helpers));
   return table;
 }
 

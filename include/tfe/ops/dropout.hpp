@@ -28,6 +28,7 @@ struct Dropout {
   using Inputs = Args<arg::Same, std::int64_t>;
   struct Attrs {
     double rate = 0.5;
+    void describe_own(auto& fields) { fields.attribute("rate", rate); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x, const Shape& key) {

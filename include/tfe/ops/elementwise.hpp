@@ -45,11 +45,11 @@ struct Binary : Elementwise, Functor {
 template <class Def, bool Stated, std::size_t... I>
 struct ChainRule {
   static constexpr bool saves_partials = has_outside_state<Def>;
+  using PartialOp = Partial<Def, sizeof...(I), Stated>;
 
   template <class Tensor>
   static Result<Tensor> partial(const typename Def::Attrs& attrs, Backward<Tensor>& op) {
-    return detail::invoke<Partial<Def, sizeof...(I), Stated>>({attrs, op.wrt()}, {},
-                                                              op.input(int{I})...);
+    return detail::invoke<PartialOp>({attrs, op.wrt()}, {}, op.input(int{I})...);
   }
 
   template <class Tensor>

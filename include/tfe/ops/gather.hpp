@@ -75,10 +75,16 @@ struct GatherGrad {
   struct Attrs {
     GatherOptions gather;
     Shape source;
+    void describe_own(auto& fields) {
+      gather.describe(fields);
+      fields.attribute("source", source);
+    }
   };
 
-  static Result<Shape> shape(const Attrs& attrs, const Shape& /*dy*/, const Shape& /*indices*/) {
-    return attrs.source;
+  static Result<Shape> shape(const Attrs& attrs, const Shape& dy, const Shape& indices) {
+    const Shape gathered = TFE_TRY(gathered_shape(attrs.gather, attrs.source, indices));
+    if (may_equal(dy, gathered)) return attrs.source;
+    return invalid_argument("the gradient must have shape {}, got {}", gathered, dy);
   }
 
   template <class Tensor>

@@ -16,6 +16,7 @@ namespace tfe {
 struct LayerNormOptions {
   /// Added to the variance.
   double epsilon = 1e-5;
+  void describe_own(auto& fields) { fields.attribute("epsilon", epsilon); }
 };
 
 namespace detail {
@@ -35,8 +36,10 @@ struct NormalizesRows {
 struct LayerNormGrad : NormalizesRows {
   static constexpr std::string_view name = "LayerNormGrad";
 
-  static Result<Shape> shape(const Attrs& /*attrs*/, const Shape& /*dy*/, const Shape& x) {
-    return x;
+  static Result<Shape> shape(const Attrs& /*attrs*/, const Shape& dy, const Shape& x) {
+    if (x.rank() != 0 && may_equal(dy, x)) return x;
+    return invalid_argument("the gradient and the input must be rows of one shape, got {} and {}",
+                            dy, x);
   }
 
   template <class Tensor>

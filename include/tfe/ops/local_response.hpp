@@ -35,6 +35,7 @@ struct SumNearbyChannels {
   static constexpr Saves saves = Saves::Shapes;
   struct Attrs {
     std::int64_t radius = 0;
+    void describe_own(auto& fields) { fields.attribute("radius", radius); }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x) {

@@ -215,8 +215,10 @@ Result<Variable<detail::ElementOf<X>, detail::DeviceOf<X>>> named_variable(
       name, detail::device_state_of(value), caller));
   TFE_TRY(
       detail::invoke<ops::AssignVariableOp>({.only_initialize = true}, {caller}, variable, value));
-  // A custom device learns the shape from a read.
-  if (detail::device_state_of(value)->is_custom()) TFE_TRY(variable.read(caller));
+  // A custom or remote device learns the shape from a read.
+  if (detail::device_state_of(value)->kind() == detail::DeviceState::Kind::TakesCalls) {
+    TFE_TRY(variable.read(caller));
+  }
   return variable;
 }
 

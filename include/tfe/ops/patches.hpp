@@ -66,6 +66,10 @@ struct FoldPatches {
   struct Attrs {
     ops::ExtractImagePatches::Attrs extract{};
     Shape images{};
+    void describe_own(auto& fields) {
+      extract.describe(fields);
+      fields.attribute("images", images);
+    }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& patches) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 #include "tfe/ops/fill.hpp"
 
@@ -39,6 +40,17 @@ struct RandomFill {
   struct Attrs {
     Shape shape{};
     Options options{};
+    void describe_own(auto& fields) {
+      fields.attribute("shape", shape);
+      if constexpr (std::is_same_v<Options, NormalOptions>) {
+        fields.attribute("mean", options.mean);
+        fields.attribute("stddev", options.stddev);
+      } else {
+        fields.attribute("low", options.low);
+        fields.attribute("high", options.high);
+      }
+      fields.attribute("seed", options.seed);
+    }
   };
 };
 

@@ -38,9 +38,15 @@ struct Recurrence {
     /// Counted from the front.
     int axis = 0;
     bool reverse = false;
+    void describe_own(auto& fields) {
+      fields.attribute("axis", axis);
+      fields.attribute("reverse", reverse);
+    }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& links, const Shape& terms) {
+    if (attrs.axis < 0)
+      return invalid_argument("the axis must not be negative, got {}", attrs.axis);
     if (!terms.has_rank()) return terms;
     Shape between = terms;
     std::int64_t& length = between[TFE_TRY(checked_axis(attrs.axis, terms))];

@@ -48,12 +48,17 @@ struct CopyBits {
   struct Attrs {
     DType from;
     DType to;
+    void describe_own(auto& fields) {
+      fields.attribute("from", from);
+      fields.attribute("to", to);
+    }
   };
 
   static DType output_dtype(const Attrs& attrs) { return attrs.to; }
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x) {
     if (!dtypes.contains(attrs.to)) return invalid_argument("can't read bytes as {}", attrs.to);
+    if (!dtypes.contains(attrs.from)) return invalid_argument("can't read {} as bytes", attrs.from);
     const auto from = static_cast<std::int64_t>(size_of(attrs.from));
     const auto to = static_cast<std::int64_t>(size_of(attrs.to));
     if (from == to || !x.has_rank()) return x;

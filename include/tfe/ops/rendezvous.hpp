@@ -137,13 +137,19 @@ class Step : public Rendezvous {
   /// Fails the step's pending and later sends and receives with `reason`. The first reason stays.
   /// Any thread may call it, though not during `end`.
   void abort(const Error& reason) const {
-    if (open_on_) detail::StepTable::of(device()).abort(id(), reason);
+    if (!open_on_) return;
+    if (detail::StepKeeper* remote = device().remote_steps()) return remote->abort(id(), reason);
+    detail::StepTable::of(device()).abort(id(), reason);
   }
 
   /// Ends the step now, unless it has ended.
   void end() {
     if (!open_on_) return;
-    detail::StepTable::of(device()).end(id(), detail::ResourceTable::of(device()));
+    if (detail::StepKeeper* remote = device().remote_steps()) {
+      remote->end(id());
+    } else {
+      detail::StepTable::of(device()).end(id(), detail::ResourceTable::of(device()));
+    }
     open_on_.reset();
   }
 
@@ -162,13 +168,16 @@ struct StepOptions {
   std::optional<std::int64_t> id{};
 };
 
-/// Opens a step in the context of `device`.
+/// Opens a step in the context of `device`, or on its worker if it is remote.
 inline Result<Step> begin_step(const StepOptions& options = {},
                                const Result<DeviceRef<Cpu>>& device = default_device(),
                                Location caller = Location::current()) {
-  detail::StepTable& steps = detail::StepTable::of(*TFE_TRY(detail::state_of(device)));
+  detail::DeviceState& state = *TFE_TRY(detail::state_of(device));
+  detail::StepKeeper* const remote = state.remote_steps();
   const std::int64_t id =
-      TFE_TRY(detail::attributed(steps.begin(options.id), "begin_step", caller));
+      TFE_TRY(detail::attributed(remote != nullptr ? remote->begin(options.id)
+                                                   : detail::StepTable::of(state).begin(options.id),
+                                 "begin_step", caller));
   return Step(detail::Unchecked{}, id, *device);
 }
 
@@ -176,7 +185,9 @@ inline Result<Step> begin_step(const StepOptions& options = {},
 /// rendezvous isn't one.
 inline Result<std::size_t> live_step_rendezvous(
     const Result<DeviceRef<Cpu>>& device = default_device()) {
-  return detail::StepTable::of(*TFE_TRY(detail::state_of(device))).live();
+  detail::DeviceState& state = *TFE_TRY(detail::state_of(device));
+  if (detail::StepKeeper* remote = state.remote_steps()) return remote->live();
+  return detail::StepTable::of(state).live();
 }
 
 }  // namespace tfe

@@ -92,6 +92,11 @@ struct Resample {
     ResizeAttrs resize;
     ResizeFilter filter = ResizeFilter::Linear;
     bool adjoint = false;
+    void describe_own(auto& fields) {
+      resize.describe(fields);
+      fields.choice("filter", filter, {"nearest", "linear", "cubic"});
+      fields.attribute("adjoint", adjoint);
+    }
   };
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& images) {

@@ -41,6 +41,7 @@ struct Sort : Orders {
   using Outputs = Args<arg::Same, std::int64_t>;
   struct Attrs {
     bool descending = false;
+    void describe_own(auto& fields) { fields.attribute("descending", descending); }
   };
 
   static Result<std::array<Shape, 2>> shape(const Attrs& /*attrs*/, const Shape& x) {

@@ -19,6 +19,7 @@ class KernelContext;
 
 namespace detail {
 
+class AttrExchange;
 class AttrSink;
 class Interceptor;
 struct BackwardCall;
@@ -78,6 +79,9 @@ struct AttrsType {
   void (*destroy)(void* attrs);
   /// Null if they have no names. It runs their `describe`, which may write to them.
   void (*show)(void* attrs, AttrSink& sink) = nullptr;
+  /// Makes the default ones. Null if there are none.
+  void (*make)(void* to) = nullptr;
+  void (*exchange)(void* attrs, AttrExchange& peer) = nullptr;
 };
 
 /// How TensorFlow spells a call of an op. Each member is empty unless the definition states it.
@@ -108,6 +112,10 @@ struct OpInfo {
   Status (*gradient)(BackwardCall& call) = nullptr;
   /// Set if the rule wants the op's partial derivatives saved in place of its inputs.
   Status (*linearize)(BackwardCall& call) = nullptr;
+  /// For an elementwise op on the CPU that has no rule of its own: the op that its gradient calls.
+  const OpInfo* (*derivative)() = nullptr;
+  /// How many `derivative`s lead to it from the op whose name it has.
+  std::uint8_t derivative_order = 0;
   Saves saves = Saves::Inputs;
   bool differentiable = true;
   /// It has no outputs, so it is run for what it changes.
@@ -162,6 +170,14 @@ class OwnedAttrs {
     return OwnedAttrs(type, block);
   }
 
+  static Result<OwnedAttrs> defaults_of(const AttrsType& type) {
+    if (type.make == nullptr) return fail(Code::Unimplemented, "its attributes have no defaults");
+    void* block = block_pool.allocate(type.size);
+    if (block == nullptr) return fail(Code::ResourceExhausted, "no memory for the attributes");
+    type.make(block);
+    return OwnedAttrs(type, block);
+  }
+
   OwnedAttrs(OwnedAttrs&& other) noexcept
       : type_(other.type_), attrs_(std::exchange(other.attrs_, nullptr)) {}
   OwnedAttrs& operator=(OwnedAttrs&&) = delete;
@@ -176,6 +192,8 @@ class OwnedAttrs {
   void show(AttrSink& sink) {
     if (type_->show != nullptr) type_->show(attrs_, sink);
   }
+
+  void exchange(AttrExchange& peer) { type_->exchange(attrs_, peer); }
 
  private:
   OwnedAttrs(const AttrsType& type, void* attrs) : type_(&type), attrs_(attrs) {}

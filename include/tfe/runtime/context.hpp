@@ -46,7 +46,7 @@ class Context {
   /// A snapshot of the devices: those of `Devices` in order, then plugins', then any added later.
   [[nodiscard]] std::vector<DeviceInfo> devices() const { return devices_.list(); }
 
-  /// The family's device with this index.
+  /// The family's device with this index, in this process.
   template <DeviceType Device = Cpu>
   [[nodiscard]] Result<DeviceRef<Device>> device(int index = 0,
                                                  Location caller = Location::current()) const {

@@ -23,6 +23,7 @@ inline std::string local_device_name(std::string_view type, int index) {
 }
 
 struct OpInfo;
+class StepKeeper;
 
 /// What the devices of one context share.
 struct ContextState {
@@ -123,6 +124,15 @@ class DeviceState : public Anchor {
   /// A custom device draws the ops on its tensors to itself, and its context doesn't list it.
   [[nodiscard]] virtual bool is_custom() const { return false; }
 
+  /// A remote device's tensors, resources and steps are in another process.
+  [[nodiscard]] virtual bool is_remote() const { return false; }
+
+  /// Whether its worker is out of the cluster, so that the context neither lists nor finds it.
+  [[nodiscard]] virtual bool has_left() const { return false; }
+
+  /// Null unless it is remote.
+  [[nodiscard]] virtual StepKeeper* remote_steps() { return nullptr; }
+
   /// Whether an op here may have a copy of an input that is on another device.
   virtual Status admit_input(const AnyTensor& /*input*/) const { return {}; }
 
@@ -137,7 +147,7 @@ class DeviceState : public Anchor {
 /// came first.
 inline bool outranks(const DeviceState* device, const DeviceState& first) {
   return device != nullptr && first.in_host_memory() &&
-         (device->type() == Plugin::name || device->is_gpu());
+         (device->type() == Plugin::name || device->is_gpu() || device->is_remote());
 }
 
 inline DeviceState* device_state_of(const AnyTensor& tensor) {

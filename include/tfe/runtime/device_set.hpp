@@ -173,7 +173,7 @@ class DeviceSet {
     std::vector<DeviceInfo> listing;
     listing.reserve(devices_.size());
     for (const AnchorPtr& device : devices_) {
-      if (state(device).is_custom()) continue;
+      if (state(device).is_custom() || state(device).has_left()) continue;
       listing.push_back({state(device).name(), listed_type(state(device)), state(device).index()});
     }
     return listing;
@@ -183,6 +183,7 @@ class DeviceSet {
     TFE_TRY(status_);
     const std::lock_guard lock(mutex_);
     for (const AnchorPtr& device : devices_) {
+      if (state(device).is_remote()) continue;
       if (state(device).type() == type && state(device).index() == index) return &state(device);
     }
     return no_such_device(type, fmt::format("index {}", index));
@@ -226,6 +227,7 @@ class DeviceSet {
 
   [[nodiscard]] DeviceState* first_match(std::string_view type, const DeviceName& wanted) const {
     for (const AnchorPtr& device : devices_) {
+      if (state(device).has_left()) continue;
       const Result<DeviceName> full = DeviceName::parse(state(device).name());
       if (state(device).type() == type && full && wanted.matches(*full)) return &state(device);
     }
@@ -236,7 +238,9 @@ class DeviceSet {
                                                        const std::string& wanted) const {
     if (type == Cuda::name && !gpus_) return Failure(gpus_.error());
     std::string names;
-    for (const AnchorPtr& device : devices_) names += " " + state(device).name();
+    for (const AnchorPtr& device : devices_) {
+      if (!state(device).has_left()) names += " " + state(device).name();
+    }
     return invalid_argument("no {} device matches {}; the context has{}", type, wanted, names);
   }
 

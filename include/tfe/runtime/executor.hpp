@@ -91,13 +91,15 @@ Status set_executor(Context<Devices...>& context, Executor& executor) {
   return {};
 }
 
-/// Waits for every executor that has queued ops of `context`, on any thread. It clears their
-/// errors and returns one, which is `Cancelled` only if all are.
+/// Waits for every executor and remote worker that has queued ops of `context`, on any thread. It
+/// clears their errors and returns one, which is `Cancelled` only if all are.
 template <DeviceType... Devices>
 Status async_wait(Context<Devices...>& context, Location caller = Location::current()) {
   TFE_TRY(context.status());
   detail::ContextState& state = *static_cast<detail::DeviceSet&>(context).shared();
+  // Executors come first, since their ops may send others to workers.
   Status status = state.extensions.get<detail::ContextExecutors>().drain();
+  detail::keep_cause(status, state.extensions.drain());
   if (status || !status.error().op().empty()) return status;
   return detail::attribute(status.error(), "async_wait", caller);
 }

@@ -6,9 +6,14 @@
 #include <string_view>
 #include <utility>
 
-#include "tfe/core/config.hpp"
+#include "tfe/core/result.hpp"
 
 namespace tfe::detail {
+
+/// Keeps the first failure, unless that is a cancellation, which often follows from another.
+inline void keep_cause(Status& kept, const Status& next) {
+  if (!next && (kept || kept.error().code() == Code::Cancelled)) kept = next;
+}
 
 /// A derived class has a unique `static constexpr std::string_view key`.
 class Extension {
@@ -24,6 +29,9 @@ class Extension {
   /// Called when the context ends, perhaps more than once and while other threads still use it.
   /// Tensors keep their device and context alive, so any that it holds must go here.
   virtual void close() {}
+
+  /// Waits for the ops that it has queued, and clears and returns their error.
+  virtual Status drain() { return {}; }
 
  private:
   friend class Extensions;
@@ -54,6 +62,15 @@ class Extensions {
   Feature& get() {
     auto* found = find<Feature>();
     return found != nullptr ? *found : static_cast<Feature&>(add(new Feature, Feature::key));
+  }
+
+  /// Drains each, and returns one of their errors.
+  Status drain() {
+    Status chosen;
+    for (Extension* each = newest_.load(); each != nullptr; each = each->older_) {
+      keep_cause(chosen, each->drain());
+    }
+    return chosen;
   }
 
   void close() {

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/runtime/attr_exchange.hpp"
 #include "tfe/runtime/attr_sink.hpp"
 #include "tfe/runtime/backward.hpp"
 #include "tfe/runtime/call.hpp"
@@ -22,10 +23,20 @@
 namespace tfe::detail {
 
 template <class Attrs>
+constexpr auto attrs_maker() {
+  void (*make)(void*) = nullptr;
+  if constexpr (std::is_default_constructible_v<Attrs>) make = [](void* to) { new (to) Attrs(); };
+  return make;
+}
+
+template <class Attrs>
 inline constexpr AttrsType attrs_type = {
     sizeof(Attrs),
     [](void* to, const void* from) { new (to) Attrs(*static_cast<const Attrs*>(from)); },
-    [](void* attrs) { static_cast<Attrs*>(attrs)->~Attrs(); }, attrs_shower<Attrs>()};
+    [](void* attrs) { static_cast<Attrs*>(attrs)->~Attrs(); },
+    attrs_shower<Attrs>(),
+    attrs_maker<Attrs>(),
+    [](void* attrs, AttrExchange& peer) { peer.whole(*static_cast<Attrs*>(attrs)); }};
 
 template <class Kind>
 decltype(auto) shape_argument(const Call& call, std::size_t index) {
@@ -236,6 +247,9 @@ constexpr void describe_kernel(OpInfo& info) {
 }
 
 template <class Def, class Device, class T>
+const OpInfo* op_info();
+
+template <class Def, class Device, class T>
 constexpr void describe_gradient(OpInfo& info) {
   using Traits = OpTraits<Def, T>;
   using Rule = typename Traits::Rule;
@@ -245,6 +259,9 @@ constexpr void describe_gradient(OpInfo& info) {
   if constexpr (HasRulePerInput<Rule, Attrs, Tensor>) {
     info.gradient = &run_rule_per_input<Rule, Attrs, Tensor>;
     if constexpr (requires { Rule::saves; }) info.saves = Rule::saves;
+    if constexpr (std::is_same_v<Device, Cpu> && requires { typename Rule::PartialOp; }) {
+      info.derivative = &op_info<typename Rule::PartialOp, Cpu, T>;
+    }
     if constexpr (requires { requires Rule::saves_partials; }) {
       info.linearize = &run_linearize<Rule, Attrs, Tensor>;
     }
@@ -281,6 +298,7 @@ constexpr OpInfo describe_op() {
   if constexpr (requires { Def::releases_waiters; }) info.releases_waiters = Def::releases_waiters;
   if constexpr (requires { Def::transfers; }) info.transfers = Def::transfers;
   if constexpr (requires { Def::borrows_name; }) info.borrows_name = Def::borrows_name;
+  if constexpr (requires { Def::partial_order; }) info.derivative_order = Def::partial_order;
   if constexpr (dtypes_of<Def>().contains(dtype_of<T>) && Composite<Def>) {
     info.compose = &ComposeThunk<Def, RuleTensor<T, Device>>::run;
   } else if constexpr (dtypes_of<Def>().contains(dtype_of<T>)) {

@@ -95,6 +95,7 @@ struct OpEntry {
 struct GraphOp;
 struct OpLookup;
 struct FunctionAsOp;
+struct HelperOps;
 
 /// Where `text` is empty, the arguments are named by position, and data has type T.
 [[gnu::noinline]] inline void name_arguments(OpEntry& entry, std::string_view text,
@@ -211,6 +212,7 @@ class OpTable {
   friend class DynamicOp;
   friend struct detail::OpLookup;
   friend struct detail::FunctionAsOp;
+  friend struct detail::HelperOps;
   using Entry = std::shared_ptr<const detail::OpEntry>;
 
   template <class... Kinds>
@@ -237,7 +239,20 @@ class OpTable {
   }
 
   detail::ByName<Entry> entries_;
+  /// tfe's own ops, which functions and gradients call but no name does. A worker runs them too.
+  detail::ByName<Entry> helpers_;
   detail::ByName<const detail::GraphOp*> graph_ops_;
+};
+
+struct detail::HelperOps {
+  static void set(OpTable& table, OpTable helpers) { table.helpers_ = std::move(helpers.entries_); }
+
+  /// All but the ops that only graphs run.
+  static ByName<OpTable::Entry> and_named(const OpTable& table) {
+    ByName<OpTable::Entry> all = table.entries_;
+    all.insert(table.helpers_.begin(), table.helpers_.end());
+    return all;
+  }
 };
 
 }  // namespace tfe

@@ -35,11 +35,15 @@ class Resource {
 /// after that, names are `FailedPrecondition` but handles still work.
 class ResourceManager {
  public:
-  /// If `device` is a failure, every member returns it.
+  /// If `device` is a failure, every member returns it. A remote one is `Unimplemented`.
   template <DeviceLike On = detail::DefaultDevice>
   explicit ResourceManager(const On& device = default_device()) {
     const Result<detail::DeviceState*> state = detail::state_of(device);
     device_ = state ? Result<detail::AnchorPtr>(detail::AnchorPtr(*state)) : Failure(state.error());
+    if (state && (*state)->is_remote()) {
+      device_ = fail(Code::Unimplemented, "the resources of {} are its worker's to manage",
+                     (*state)->name());
+    }
   }
 
   /// That of the device which a kernel runs on.

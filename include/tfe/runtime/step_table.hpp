@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "tfe/core/platform.hpp"
 #include "tfe/runtime/blocking_queue.hpp"
 #include "tfe/runtime/caches.hpp"
 #include "tfe/runtime/resource_table.hpp"
@@ -18,6 +19,18 @@
 namespace tfe::detail {
 
 inline constexpr std::int64_t global_step = -1;
+
+/// The steps of a worker, as its client sees them. The members are those of `StepTable`.
+class StepKeeper {
+ public:
+  virtual Result<std::int64_t> begin(std::optional<std::int64_t> wanted) = 0;
+  virtual void end(std::int64_t id) = 0;
+  virtual void abort(std::int64_t id, const Error& reason) = 0;
+  virtual Result<std::size_t> live() = 0;
+
+ protected:
+  ~StepKeeper() = default;
+};
 
 /// A rendezvous lives while its step is open, a tensor is unclaimed or a receiver waits.
 class StepTable final : public LiveSteps {
@@ -38,6 +51,13 @@ class StepTable final : public LiveSteps {
     ++steps_[id].openers;
     ++open_;
     return id;
+  }
+
+  /// Draws fresh ids from a random place, so that those of another process aren't mistaken for
+  /// them.
+  void scatter_fresh_ids() {
+    const std::lock_guard lock(mutex_);
+    next_fresh_id_ = first_fresh_id + static_cast<std::int64_t>(fresh_seed() >> 3);
   }
 
   /// Undoes one `begin`.

@@ -49,6 +49,7 @@ struct AssignVariableOp : detail::VariableWrite {
     /// Leaves a variable that exists as it is.
     bool only_initialize = false;
     void describe(auto& fields) { fields.attribute("validate_shape", validate_shape); }
+    void describe_own(auto& fields) { fields.attribute("only_initialize", only_initialize); }
   };
 };
 

@@ -43,7 +43,7 @@ class ContextExecutors final : public Extension, public Scheduler {
   }
 
   /// Drains every queue, clears their failures, and returns the first.
-  Status drain() {
+  Status drain() override {
     std::unique_lock lock(mutex_);
     const std::vector<std::weak_ptr<CallQueue>> enlisted = enlisted_;
     lock.unlock();
@@ -52,9 +52,7 @@ class ContextExecutors final : public Extension, public Scheduler {
       const std::shared_ptr<CallQueue> queue = known.lock();
       if (!queue) continue;
       const Status drained = queue->drain();
-      const Status failure = drained ? queue->take_status() : drained;
-      // A cancellation is often the consequence of another failure.
-      if (!failure && (first || first.error().code() == Code::Cancelled)) first = failure;
+      keep_cause(first, drained ? queue->take_status() : drained);
     }
     return first;
   }
