@@ -117,6 +117,8 @@ struct OpInfo {
   /// How many `derivative`s lead to it from the op whose name it has.
   std::uint8_t derivative_order = 0;
   Saves saves = Saves::Inputs;
+  /// It is tfe's, and not a user's op of the same name.
+  bool builtin = false;
   bool differentiable = true;
   /// It has no outputs, so it is run for what it changes.
   bool only_effects = false;

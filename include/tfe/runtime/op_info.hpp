@@ -292,6 +292,7 @@ constexpr OpInfo describe_op() {
               .definition = &definition_mark<Def>,
               .attrs = &attrs_type<typename Def::Attrs>};
   if constexpr (requires { Def::arguments; }) info.spelling = &spelling_of<Def>;
+  info.builtin = requires { typename OpFamily<Def>::type; };
   info.differentiable = is_differentiable<Def>();
   if constexpr (requires { Def::in_place; }) info.in_place = Def::in_place;
   if constexpr (requires { Def::outside_state; }) info.outside_state = Def::outside_state;
