@@ -1,0 +1,16 @@
+#pragma once
+
+// `all_ops.hpp`, with devices in other processes and the worker that serves them. It needs gRPC.
+
+#include "tfe/core/hide_macros.inc"
+
+#include "tfe/all_ops.hpp"
+#include "tfe/distributed/remote/cluster.hpp"
+#include "tfe/distributed/remote/worker.hpp"
+
+#if !defined(TFE_PRECOMPILED)
+#include "tfe/distributed/remote/cluster.ipp"
+#include "tfe/distributed/remote/worker.ipp"
+#endif
+
+#include "tfe/core/restore_macros.inc"

@@ -1,0 +1,1 @@
+#include "tfe/distributed/remote/cluster.ipp"
