@@ -77,6 +77,19 @@ if tfe_io_dep.found()
   subdir('src/graph')
 endif
 
+# For tfe/remote.hpp, precompiled. Header-only, tfe_dep and gRPC are enough.
+grpc_dep = dependency(
+  'grpc++',
+  version: '>=1.51',
+  required: get_option('grpc'),
+  include_type: 'system',
+)
+tfe_remote_dep = dependency('', required: false)
+if grpc_dep.found()
+  subdir('src/remote')
+endif
+with_grpc = grpc_dep.found() ? ['-DTFE_WITH_GRPC'] : []
+
 subdir('src/cuda')
 
 meson.override_dependency('tfe', tfe_dep)
@@ -84,6 +97,7 @@ meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
 meson.override_dependency('tfe-io', tfe_io_dep)
 meson.override_dependency('tfe-http', tfe_http_dep)
 meson.override_dependency('tfe-graph', tfe_graph_dep)
+meson.override_dependency('tfe-remote', tfe_remote_dep)
 meson.override_dependency('tfe-cuda', tfe_cuda_dep)
 
 if meson.is_subproject()

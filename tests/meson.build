@@ -163,6 +163,10 @@ if 'http' in suites and tfe_http_dep.found()
   subdir('http')
 endif
 
+if 'remote' in suites and tfe_remote_dep.found() and tfe_io_dep.found()
+  subdir('remote')
+endif
+
 if 'monitoring' in suites
   subdir('monitoring')
 endif
@@ -221,8 +225,9 @@ if 'conformance' in suites
   conformance = executable(
     'conformance',
     'conformance/target.cpp',
+    cpp_args: with_grpc,
     link_with: conformance_runner,
-    dependencies: [conformance_dep, tfe_cuda_dep],
+    dependencies: [conformance_dep, tfe_cuda_dep, tfe_remote_dep],
     override_options: quick_to_build,
   )
   conformance_cases = files('conformance/cases.jsonl')
@@ -233,6 +238,15 @@ if 'conformance' in suites
     suite: 'conformance',
     kwargs: test_settings,
   )
+  if tfe_remote_dep.found()
+    test(
+      'conformance on a worker',
+      conformance,
+      args: ['--device', 'remote', conformance_cases, get_option('more_cases')],
+      suite: 'conformance',
+      kwargs: test_settings,
+    )
+  endif
   if get_option('more_cases').length() > 0
     test(
       'more cases',

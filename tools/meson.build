@@ -10,12 +10,13 @@ command_dep = declare_dependency(
     'tfe_command',
     'command/main.cpp',
     'command/options.cpp',
-    cpp_args: tfe_http_dep.found() ? ['-DTFE_WITH_HTTP'] : [],
-    dependencies: [tfe_graph_dep, tfe_http_dep, cli11_dep],
+    'command/worker.cpp',
+    cpp_args: (tfe_http_dep.found() ? ['-DTFE_WITH_HTTP'] : []) + with_grpc,
+    dependencies: [tfe_graph_dep, tfe_http_dep, tfe_remote_dep, cli11_dep],
     override_options: ['optimization=0'],
     build_by_default: false,
   ),
-  dependencies: [tfe_graph_dep, tfe_http_dep],
+  dependencies: [tfe_graph_dep, tfe_http_dep, tfe_remote_dep],
 )
 
 tfe_command = executable(

@@ -1,4 +1,4 @@
-// Usage: conformance [--device cpu|cuda] [--verbose] FILE.jsonl...
+// Usage: conformance [--device cpu|cuda|remote] [--verbose] FILE.jsonl...
 //        conformance --list
 //
 // Runs op cases by name, gradients included, or prints the ops that can be called by name.
@@ -198,8 +198,9 @@ int main(int argc, char** argv) {
     }
   }
   if (paths.empty()) {
-    fmt::print(stderr,
-               "usage: conformance [--device cpu|cuda] [--verbose] FILE.jsonl... | --list\n");
+    fmt::print(
+        stderr,
+        "usage: conformance [--device cpu|cuda|remote] [--verbose] FILE.jsonl... | --list\n");
     return 2;
   }
   const tfe::Result<conformance::Targets> targets = conformance::targets_for(device);

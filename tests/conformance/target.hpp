@@ -19,7 +19,7 @@ struct Targets {
   std::optional<Target> soft;
 };
 
-/// For "cpu" or "cuda". It is `Unavailable` if the machine has no such device.
+/// For "cpu", "cuda" or "remote". It is `Unavailable` if the machine has no such device.
 tfe::Result<Targets> targets_for(std::string_view device);
 
 }  // namespace conformance

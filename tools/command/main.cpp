@@ -1,4 +1,4 @@
-// The tfe command: inspects, runs and times TensorFlow models. docs/command.md describes it.
+// The tfe command, which docs/command.md describes.
 
 #include <cstdio>
 #include <exception>
@@ -13,11 +13,13 @@
 #include "op_table.hpp"
 #include "options.hpp"
 #include "run.hpp"
+#include "worker.hpp"
 
 namespace tfe_command {
 namespace {
 
 Exit perform(const Options& options) {
+  if (options.action == Action::Worker) return serve(options);
   if (options.threads > 0) {
     const tfe::Status set = tfe::configure_default_context({.threads = options.threads});
     if (!set) return complain(set.error(), Exit::Usage);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <chrono>
 #include <string_view>
 
 namespace tfe_command {
@@ -11,7 +12,7 @@ namespace {
 
 constexpr const char* exit_codes = R"(Exit codes:
   0  done
-  1  the run failed or timed out, or a file could not be written
+  1  the run failed or timed out, a file could not be written, or a port is taken
   2  the command line is wrong, or its device is absent
   3  the model is missing, damaged or of another kind
   4  the model needs ops or dtypes that tfe lacks
@@ -88,6 +89,44 @@ void add_run_options(CLI::App& command, Options& options) {
                    "Run the graph's own ops, without any pass");
 }
 
+void add_worker_command(CLI::App& app, Options& options) {
+  CLI::App& command = *app.add_subcommand("worker", "Serve this machine's CPUs as remote devices");
+  command.callback([&options] { options.action = Action::Worker; });
+  tfe::remote::WorkerOptions& worker = options.worker;
+  command.add_option("--listen", worker.address, "Where to listen; port 0 takes any that is free")
+      ->type_name("HOST:PORT")
+      ->capture_default_str();
+  command.add_option("--threads", worker.threads, "The most threads for a kernel")
+      ->check(CLI::Range(1, 1024));
+  command.add_option("--devices", worker.cpu_devices, "How many logical CPUs to offer")
+      ->check(CLI::Range(1, 1024));
+  command
+      .add_option_function<std::size_t>(
+          "--memory-limit", [&worker](std::size_t bytes) { worker.memory_limit = bytes; },
+          "For all clients together, such as 4GiB; by default half of the machine's")
+      ->transform(CLI::AsSizeValue(true))
+      ->check(CLI::PositiveNumber);
+  command.add_option_function<double>(
+      "--client-timeout",
+      [&worker](double seconds) { worker.client_timeout = std::chrono::duration<double>(seconds); },
+      "Seconds of silence after which a client's tensors are freed");
+  tfe::remote::Security& security = worker.security;
+  command
+      .add_option("--certificate", security.certificate_file, "This worker's, which turns TLS on")
+      ->type_name("FILE.pem");
+  command.add_option("--key", security.key_file, "That certificate's private key")
+      ->type_name("FILE.pem");
+  command
+      .add_option("--authority", security.authority_file,
+                  "Who must have signed clients' certificates")
+      ->type_name("FILE.pem");
+  command
+      .add_option("--token-file", options.token_file,
+                  "The token that clients must show; else $TFE_TOKEN")
+      ->type_name("FILE");
+  command.add_flag("--insecure", security.insecure, "Allow any address without those");
+}
+
 std::string check_identifier(const std::string& name) {
   const auto suits = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
@@ -101,7 +140,9 @@ std::string check_identifier(const std::string& name) {
 
 std::pair<std::optional<Options>, Exit> parse_options(int argc, const char* const* argv) {
   Options options;
-  CLI::App app("Inspects, runs and times TensorFlow models, without TensorFlow.", "tfe");
+  CLI::App app(
+      "Inspects, runs and times TensorFlow models, without TensorFlow, and serves remote devices.",
+      "tfe");
   app.footer(exit_codes);
   app.require_subcommand(0, 1);
 
@@ -132,9 +173,12 @@ std::pair<std::optional<Options>, Exit> parse_options(int argc, const char* cons
       ->check(check_identifier)
       ->capture_default_str();
 
+  add_worker_command(app, options);
+
   const auto is_first_word = [&](const CLI::App* command) { return command->check_name(argv[1]); };
   if (argc > 1 && argv[1][0] != '-' && app.get_subcommands(is_first_word).empty()) {
-    std::cerr << "tfe: expected inspect, run, bench or ops first, got \"" << argv[1] << "\"\n";
+    std::cerr << "tfe: expected inspect, run, bench, ops or worker first, got \"" << argv[1]
+              << "\"\n";
     return {std::nullopt, Exit::Usage};
   }
   try {

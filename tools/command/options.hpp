@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tfe/distributed/remote/options.hpp>
 #include <utility>
 #include <vector>
 
@@ -18,7 +19,7 @@ enum class Exit : std::uint8_t {
   BadInput = 5,
 };
 
-enum class Action : std::uint8_t { Inspect, Run, Bench, Ops };
+enum class Action : std::uint8_t { Inspect, Run, Bench, Ops, Worker };
 
 /// A tensor's name, and the path of its file, which may be empty for an output.
 using NamedFile = std::pair<std::string, std::string>;
@@ -43,6 +44,9 @@ struct Options {
   std::int64_t unknown_size = 1;
   std::string trace;
   std::string function_name = "model_op_table";
+  /// All but its token.
+  tfe::remote::WorkerOptions worker;
+  std::string token_file;
 };
 
 /// The options or, once it has printed help or a complaint, the exit code.
