@@ -37,6 +37,10 @@ foreach name : runtime_benchmarks
   )
 endforeach
 
+if tfe_remote_dep.found()
+  executable('remote_bench', 'remote/main.cpp', dependencies: tfe_remote_dep, build_by_default: false)
+endif
+
 # compile_time.py builds the smallest_* programs itself, with a stopwatch.
 foreach name, dep : {'header_only': tfe_dep, 'precompiled': tfe_precompiled_dep}
   executable('smallest_' + name, 'smallest_tfe.cpp', dependencies: dep, build_by_default: false)
