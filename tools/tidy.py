@@ -25,6 +25,12 @@ PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "--std=", "-march=")
 # platform macros.
 UNITS = {
     "cuda": ["include/tfe/cuda", "src/cuda", "tests/cuda", "examples/cuda", "benchmarks/cuda"],
+    "remote": [
+        "include/tfe/distributed/remote",
+        "src/remote",
+        "tests/remote",
+        "benchmarks/remote",
+    ],
     "numeric": [f"tests/{name}" for name in ("autodiff", "cpu", "math", "ops", "testing", "train")],
     "library": ["include", "src", "tools", "tests/build"],
     "programs": ["examples", "benchmarks", "tests/examples"],
