@@ -1,0 +1,234 @@
+#pragma once
+
+// The definitions of the ops on a cluster. Each takes it as a resource, which is what keeps a trace
+// from merging, dropping or reordering them. Their shape rules refuse nothing: a rank checks its
+// input only after all have agreed on it, so that all give the same error.
+//
+// Each gradient is the op's adjoint over the whole cluster, and so another of these ops.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tfe/distributed/mpi/fold.hpp"
+#include "tfe/distributed/mpi/group.hpp"
+#include "tfe/ops/cast.hpp"
+#include "tfe/ops/compare.hpp"
+#include "tfe/ops/division.hpp"
+#include "tfe/ops/operators.hpp"
+#include "tfe/ops/reshape.hpp"
+#include "tfe/runtime/invoke.hpp"
+
+namespace tfe::detail::mpi {
+
+struct Settings {
+  int ranks = 1;
+  /// The root, receiver or sender.
+  int peer = 0;
+  Reduction reduction = Reduction::Sum;
+  std::int64_t bucket_bytes = 0;
+
+  /// For the sums in a gradient: a mean's are means, and any other's plain sums.
+  [[nodiscard]] Settings linear() const {
+    return {ranks, peer, reduction == Reduction::Mean ? reduction : Reduction::Sum, bucket_bytes};
+  }
+};
+
+/// Passes `result` through, and makes a failure that of the cluster behind `handle`. The other
+/// ranks would otherwise pair the op that this one missed with its next.
+template <class T>
+Result<T> noting(const AnyTensor& handle, Result<T> result) {
+  if (result) return result;
+  const auto group = object_behind(handle, resource_kind<Group>);
+  return group ? static_cast<Group*>(group->get())->noting(std::move(result)) : result;
+}
+
+/// Runs `Def` on one tensor in host memory.
+template <class Def, class X>
+Result<HandleOf<X>> run(const AnyTensor& cluster, const Settings& settings, const X& x,
+                        Location caller = Location::current()) {
+  std::array operands = {Operand(cluster, false),
+                         make_operand<ElementOf<X>, DeviceOf<X>>(x, caller)};
+  auto made = run_op<Def, ElementOf<X>, DeviceOf<X>>(settings, operands, {caller});
+  if constexpr (std::is_same_v<typename Def::Outputs, Args<arg::List>>) {
+    return std::move(TFE_TRY(noting(cluster, std::move(made)))[0]);
+  } else {
+    return noting(cluster, std::move(made));
+  }
+}
+
+/// Runs an op that takes a list of them.
+template <class Def, class T, class Device>
+Result<std::vector<TensorHandle<T, Device>>> run_on_list(
+    const AnyTensor& cluster, const Settings& settings,
+    const std::vector<TensorHandle<T, Device>>& tensors, Location caller = Location::current()) {
+  std::vector<Operand> operands = {Operand(cluster, false)};
+  operands.reserve(1 + tensors.size());
+  for (const auto& tensor : tensors) operands.emplace_back(tensor.erased(), false);
+  return noting(cluster, run_op<Def, T, Device>(settings, operands, {caller}));
+}
+
+/// An op from one tensor to one, by default of the same shape.
+struct ClusterOp {
+  static constexpr Saves saves = Saves::Shapes;
+  using Attrs = Settings;
+  using Inputs = Args<arg::Resource<Group>, arg::Same>;
+  using Outputs = Args<arg::Same>;
+  static Result<Shape> shape(const Attrs& /*attrs*/, const Shape& /*cluster*/, const Shape& x) {
+    return x;
+  }
+};
+
+/// Only an op that `Picks` an extreme needs its values for its gradient.
+template <bool Picks>
+struct ReductionOp : ClusterOp {
+  static constexpr DTypeSet dtypes = dtypes::numeric;
+  static constexpr Saves saves = Picks ? Saves::InputsAndOutputs : Saves::Shapes;
+};
+
+template <bool Picks>
+struct AllReduce;
+
+/// `dy` where `x` is the extreme, split evenly among the ranks that tie.
+template <class Tensor>
+Result<Tensor> to_extremes(const Settings& attrs, Backward<Tensor>& op,
+                           const Result<Tensor>& extreme, const Result<Tensor>& dy) {
+  using T = typename Tensor::value_type;
+  if constexpr (is_complex<T>) {
+    return invalid_argument("complex numbers have no extremes");
+  } else {
+    const auto chosen = cast<T>(equal(op.input(1), extreme));
+    return dy * chosen / run<AllReduce<false>>(op.any_input(0), attrs.linear(), chosen);
+  }
+}
+
+template <bool Picks>
+struct AllReduce : ReductionOp<Picks> {
+  static constexpr std::string_view name = "MpiAllReduce";
+  using Inputs = Args<arg::Resource<Group>, arg::AnyList>;
+  using Outputs = Args<arg::List>;
+
+  static Result<std::vector<Shape>> shape(const Settings& /*attrs*/, const Shape& /*cluster*/,
+                                          std::span<const Shape> tensors) {
+    return std::vector<Shape>(tensors.begin(), tensors.end());
+  }
+
+  template <class Tensor>
+  static Result<std::vector<Tensor>> gradient(const Settings& attrs, Backward<Tensor>& op) {
+    std::vector<Tensor> all;
+    all.reserve(static_cast<std::size_t>(op.num_inputs()));
+    for (int output = 0; output < op.num_outputs(); ++output) all.push_back(TFE_TRY(op.dy(output)));
+    all = TFE_TRY(run_on_list<AllReduce<false>>(op.any_input(0), attrs.linear(), all));
+    if constexpr (Picks) all[0] = TFE_TRY(to_extremes<Tensor>(attrs, op, op.output(), all[0]));
+    all.insert(all.begin(), Tensor());
+    return all;
+  }
+};
+
+template <bool Picks>
+struct ReduceScatter;
+
+struct AllGather : ClusterOp {
+  static constexpr std::string_view name = "MpiAllGather";
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& /*cluster*/, Shape x) {
+    if (x.rank() == 0) return Shape{attrs.ranks};
+    if (x.rank() > 0 && x[0] > 0 && __builtin_mul_overflow(x[0], attrs.ranks, &x[0])) {
+      return invalid_argument("the gathered rows would overflow 64 bits");
+    }
+    return x;
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return reshape(run<ReduceScatter<false>>(op.any_input(0), {attrs.ranks}, op.dy()), op.shape());
+  }
+};
+
+template <bool Picks>
+struct ReduceScatter : ReductionOp<Picks> {
+  static constexpr std::string_view name = "MpiReduceScatter";
+
+  static Result<Shape> shape(const Settings& attrs, const Shape& /*cluster*/, Shape x) {
+    if (x.rank() > 0 && x[0] > 0) x[0] /= attrs.ranks;
+    return x;
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Settings& attrs, Backward<Tensor>& op) {
+    const Result<Tensor> dy = run<AllGather>(op.any_input(0), attrs, op.dy());
+    if constexpr (Picks) {
+      return to_extremes<Tensor>(attrs, op, run<AllGather>(op.any_input(0), attrs, op.output()),
+                                 dy);
+    } else {
+      return attrs.reduction == Reduction::Mean ? dy / attrs.ranks : dy;
+    }
+  }
+};
+
+/// An op whose gradient is `Adjoint` with the same settings.
+template <class Adjoint>
+struct AdjointIs : ClusterOp {
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return run<Adjoint>(op.any_input(0), attrs, op.dy());
+  }
+};
+
+struct AllToAll : AdjointIs<AllToAll> {
+  static constexpr std::string_view name = "MpiAllToAll";
+};
+
+struct SumToRoot;
+
+struct Broadcast : AdjointIs<SumToRoot> {
+  static constexpr std::string_view name = "MpiBroadcast";
+};
+
+/// The sum on the root, and zeros on the other ranks.
+struct SumToRoot : AdjointIs<Broadcast> {
+  static constexpr std::string_view name = "MpiSumToRoot";
+  static constexpr DTypeSet dtypes = dtypes::inexact;
+};
+
+struct Receive;
+
+/// Its output is a zero, through which a tape reaches it.
+struct Send : ClusterOp {
+  static constexpr std::string_view name = "MpiSend";
+
+  static Result<Shape> shape(const Attrs& /*attrs*/, const Shape& /*cluster*/, const Shape& /*x*/) {
+    return Shape();
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return run<Receive>(op.any_input(0), attrs, broadcast_to(op.dy(), op.shape()));
+  }
+};
+
+/// Its input gives the dtype and shape, and puts it on a tape.
+struct Receive : ClusterOp {
+  static constexpr std::string_view name = "MpiReceive";
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    return broadcast_to(run<Send>(op.any_input(0), attrs, op.dy()), op.shape());
+  }
+};
+
+struct Barrier {
+  static constexpr std::string_view name = "MpiBarrier";
+  static constexpr bool typeless = true;
+  static constexpr bool differentiable = false;
+  using Attrs = NoAttrs;
+  using Inputs = Args<arg::Resource<Group>>;
+  using Outputs = Args<>;
+  static Status shape(const Attrs& /*attrs*/, const Shape& /*cluster*/) { return {}; }
+};
+
+}  // namespace tfe::detail::mpi
