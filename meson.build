@@ -92,6 +92,13 @@ with_grpc = grpc_dep.found() ? ['-DTFE_WITH_GRPC'] : []
 
 subdir('src/cuda')
 
+# For tfe/mpi.hpp, beside any of the others.
+mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
+tfe_mpi_dep = dependency('', required: false)
+if mpi_dep.found()
+  tfe_mpi_dep = declare_dependency(compile_args: '-DTFE_WITH_MPI', dependencies: [tfe_dep, mpi_dep])
+endif
+
 meson.override_dependency('tfe', tfe_dep)
 meson.override_dependency('tfe-precompiled', tfe_precompiled_dep)
 meson.override_dependency('tfe-io', tfe_io_dep)
@@ -99,6 +106,7 @@ meson.override_dependency('tfe-http', tfe_http_dep)
 meson.override_dependency('tfe-graph', tfe_graph_dep)
 meson.override_dependency('tfe-remote', tfe_remote_dep)
 meson.override_dependency('tfe-cuda', tfe_cuda_dep)
+meson.override_dependency('tfe-mpi', tfe_mpi_dep)
 
 if meson.is_subproject()
   subdir_done()

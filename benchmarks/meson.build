@@ -41,6 +41,15 @@ if tfe_remote_dep.found()
   executable('remote_bench', 'remote/main.cpp', dependencies: tfe_remote_dep, build_by_default: false)
 endif
 
+if tfe_mpi_dep.found()
+  executable(
+    'mpi_scaling',
+    'mpi/scaling.cpp',
+    include_directories: demo_headers,
+    dependencies: tfe_mpi_dep,
+  )
+endif
+
 # compile_time.py builds the smallest_* programs itself, with a stopwatch.
 foreach name, dep : {'header_only': tfe_dep, 'precompiled': tfe_precompiled_dep}
   executable('smallest_' + name, 'smallest_tfe.cpp', dependencies: dep, build_by_default: false)

@@ -1,4 +1,4 @@
-// Several processes at work together: mpirun -n 2 build/examples/mpi
+// Several processes at work together: mpirun -n 2 build/tests/mpi/mpi_example
 
 #include <chrono>
 #include <cmath>

@@ -262,6 +262,10 @@ if 'cuda' in suites and tfe_graph_dep.found() and have_demo
   subdir('cuda')
 endif
 
+if 'mpi' in suites and tfe_mpi_dep.found()
+  subdir('mpi')
+endif
+
 if 'build' in suites
   describe_ops = executable(
     'describe_ops',
@@ -289,12 +293,12 @@ if 'build' in suites
   )
 endif
 
-if 'build' in suites and tfe_http_dep.found()
+if 'build' in suites and tfe_http_dep.found() and tfe_mpi_dep.found()
   frugal = executable(
     'frugal',
     'build/macros_first.cpp',
     'build/macros_last.cpp',
-    dependencies: tfe_http_dep,
+    dependencies: [tfe_http_dep, tfe_mpi_dep],
     override_options: quick_to_build + ['cpp_eh=none', 'cpp_rtti=false', 'unity=off'],
   )
   test('frugal', frugal, suite: 'build', kwargs: test_settings)

@@ -21,7 +21,7 @@ programs=(tests/cuda/cuda_tests tests/conformance tools/tfe examples/cuda/cuda_t
 # The flags are those of tools/test.sh, so that ccache has most of the objects.
 stage() {
   configure "$gpu_dir" --wrap-mode=nodownload -Dcuda=enabled -Ddemo=enabled -Dcommand=enabled \
-    -Dhttp=disabled -Dgrpc=disabled -Dtests=cuda,conformance "$@"
+    -Dhttp=disabled -Dgrpc=disabled -Dmpi=disabled -Dtests=cuda,conformance "$@"
   build "$gpu_dir" "${programs[@]}" >&2
   rm -rf "$staged" && mkdir -p "$staged"
   for program in "${programs[@]}"; do

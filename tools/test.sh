@@ -18,7 +18,7 @@ if ! promtool=$(find_promtool "$build_dir/promtool"); then
   note "Prometheus's promtool could not be found, so its test is left out."
 fi
 options=(-Ddemo=enabled -Dio=enabled -Dhttp=enabled -Dcommand=enabled "-Dtest_python=$python")
-options+=(-Dgrpc=enabled "-Dtest_promtool=$promtool")
+options+=(-Dgrpc=enabled -Dmpi=enabled "-Dtest_promtool=$promtool")
 if ! { configure "$build_dir" "${options[@]}" "$@" && build "$build_dir"; }; then
   note "The build failed, which counts as one failure."
   echo "0 passed, 1 failed"

@@ -33,15 +33,17 @@ class Batches {
     return Batches(pixels, labels);
   }
 
-  [[nodiscard]] std::int64_t count() const {
-    return (labels_.size() + batch_size - 1) / batch_size;
+  [[nodiscard]] std::int64_t image_count() const { return labels_.size(); }
+  [[nodiscard]] std::int64_t count() const { return (image_count() + batch_size - 1) / batch_size; }
+  [[nodiscard]] tfe::Result<tfe::DeviceRef<Device>> device() const {
+    return tfe::device_of(labels_);
   }
 
   tfe::Status shuffle(std::mt19937& random) {
     std::vector<std::int32_t> order(static_cast<std::size_t>(labels_.size()));
     std::iota(order.begin(), order.end(), 0);
     std::ranges::shuffle(order, random);
-    auto rows = tfe::tensor<std::int32_t>(order, tfe::device_of(labels_));
+    auto rows = tfe::tensor<std::int32_t>(order, device());
     auto pixels = TFE_TRY(tfe::gather(pixels_, rows));
     labels_ = TFE_TRY(tfe::gather(labels_, rows));
     pixels_ = pixels;

@@ -1,14 +1,17 @@
-// Trains a classifier of clothing images with tfe. model.hpp has the network, and training.hpp the
-// loop that trains it.
+// Trains a classifier of clothing images with tfe. model.hpp has the network, training.hpp the
+// loop that trains it, and team.hpp what changes under mpirun.
 
 #include <fmt/format.h>
 
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <string>
 #include <system_error>
 #include <tfe/tfe.hpp>
+#include <utility>
 
 #if defined(TFE_WITH_CUDA)
 #include <tfe/cuda.hpp>
@@ -19,46 +22,75 @@
 #include "interrupt.hpp"
 #include "model.hpp"
 #include "options.hpp"
+#include "saved_run.hpp"
+#include "team.hpp"
 #include "training.hpp"
 
 namespace fashion_mnist {
 namespace {
 
 constexpr const char* debian_folder = "/usr/share/datasets/fashion-mnist";
+constexpr std::int64_t steps_per_save = 100;
+
+/// Of several ranks, only the first speaks.
+void report(const Team& team, const std::string& line) {
+  if (!team.leads()) return;
+  fmt::print("{}\n", line);
+  std::fflush(stdout);
+}
 
 /// Generated data stands in only for data that nobody asked for by name.
-tfe::Result<Dataset> choose_dataset(const Options& options) {
+tfe::Result<Dataset> choose_dataset(const Team& team, const Options& options) {
   if (options.data_folder) return load_dataset(*options.data_folder);
   if (!options.generated) {
     if (std::error_code ignored; std::filesystem::exists(debian_folder, ignored)) {
       return load_dataset(debian_folder);
     }
-    fmt::print("Fashion-MNIST is not in {}; use --data DIR if it is elsewhere.\n", debian_folder);
+    report(team, fmt::format("Fashion-MNIST is not in {}; use --data DIR if it is elsewhere.",
+                             debian_folder));
   }
-  fmt::print("Using generated data: the accuracy below is not Fashion-MNIST's.\n");
+  report(team, "Using generated data: the accuracy below is not Fashion-MNIST's.");
   return generate_dataset(10'000);
 }
 
 template <class Device>
-tfe::Status run_on(const tfe::DeviceRef<Device>& device, const Options& options) {
-  const Dataset data = TFE_TRY(choose_dataset(options));
-  fmt::print("Training on {} images and testing on {}. Ctrl-C stops.\n", data.train.count(),
-             data.test.count());
-  std::fflush(stdout);
+tfe::Status run_on(const tfe::DeviceRef<Device>& device, const Team& team, const Options& options) {
+  const Dataset data = TFE_TRY(choose_dataset(team, options));
+  report(team, fmt::format("Training on {} images and testing on {}. Ctrl-C stops.",
+                           data.train.count(), data.test.count()));
+  if (team.size() > 1) report(team, fmt::format("{} ranks share each batch.", team.size()));
 
   const auto model = TFE_TRY(Model<Device>::random(options.seed, device));
-  TFE_TRY(train(model, data.train, options.epochs, options.seed, stdout));
-  fmt::print("test accuracy: {:.3f}\n", TFE_TRY(accuracy(model, data.test)));
+  auto batches = TFE_TRY(Batches<Device>::of(data.train, device));
+  const std::int64_t last_step = options.epochs * batches.count();
+  tfe::Adam optimizer(model.variables());
+
+  SavedRun saved(options, data.train.count(), optimizer);
+  if (TFE_TRY(saved.restore())) {
+    report(team, fmt::format("Resuming after step {} of {}.", optimizer.steps(), last_step));
+  }
+  TFE_TRY(team.start_alike(optimizer, data.train.count(), options));
+
+  const auto step = [&](const Batch<Device>& batch) -> tfe::Result<Floats<Device>> {
+    auto loss = TFE_TRY(team.step(model, optimizer, batch));
+    const bool is_due = optimizer.steps() % steps_per_save == 0 || optimizer.steps() == last_step;
+    if (is_due && team.leads()) TFE_TRY(saved.save());
+    return loss;
+  };
+  TFE_TRY(run_epochs(optimizer, std::move(batches), options.epochs, options.seed,
+                     team.leads() ? stdout : nullptr, step));
+  if (team.leads()) fmt::print("test accuracy: {:.3f}\n", TFE_TRY(accuracy(model, data.test)));
   return {};
 }
 
 tfe::Status run(const Options& options) {
-  if (options.device == "cpu") return run_on(TFE_TRY(tfe::default_device()), options);
+  const Team team = TFE_TRY(Team::join());
+  if (options.device == "cpu") return run_on(TFE_TRY(tfe::default_device()), team, options);
 #if defined(TFE_WITH_CUDA)
   const tfe::Context<tfe::Cpu, tfe::Cuda> context;
   const auto gpu = TFE_TRY(context.device<tfe::Cuda>());
-  fmt::print("Using {}.\n", TFE_TRY(tfe::cuda::properties(gpu)).name);
-  return run_on(gpu, options);
+  report(team, fmt::format("Using {}.", TFE_TRY(tfe::cuda::properties(gpu)).name));
+  return run_on(gpu, team, options);
 #else
   return tfe::fail(tfe::Code::Unavailable,
                    "this program was built without CUDA; use tools/demo.sh --device cuda");

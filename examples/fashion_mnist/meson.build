@@ -1,6 +1,7 @@
 zlib_dep = dependency('zlib', required: get_option('demo'), include_type: 'system')
 cli11_dep = dependency('CLI11', required: get_option('demo'), include_type: 'system')
-have_demo = zlib_dep.found() and cli11_dep.found()
+get_option('demo').require(tfe_io_dep.found(), error_message: 'its checkpoints need the feature io')
+have_demo = zlib_dep.found() and cli11_dep.found() and tfe_io_dep.found()
 if not have_demo
   subdir_done()
 endif
@@ -24,5 +25,5 @@ demo = executable(
   'fashion_mnist',
   'main.cpp',
   'options.cpp',
-  dependencies: [tfe_dep, tfe_cuda_dep, demo_support_dep, cli11_dep],
+  dependencies: [tfe_io_dep, tfe_cuda_dep, tfe_mpi_dep, demo_support_dep, cli11_dep],
 )

@@ -21,6 +21,10 @@ Options parse_options(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--seed", options.seed, "Decides the first weights and the order of the images")
       ->capture_default_str();
+  app.add_option_function<std::string>(
+         "--checkpoint", [&](const std::string& file) { options.checkpoint = file; },
+         "Save the run there as it goes, and resume from it if it exists")
+      ->type_name("FILE");
 
   try {
     app.parse(argc, argv);

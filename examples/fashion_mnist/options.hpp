@@ -13,6 +13,7 @@ struct Options {
   std::string device = "cpu";
   int epochs = 3;
   std::uint32_t seed = 1;
+  std::optional<std::string> checkpoint;
 };
 
 /// Reads the command line. After `--help` or a mistake, it prints what to type and exits.

@@ -9,7 +9,9 @@ namespace fashion_mnist {
 /// Shows how one epoch is going: on a terminal as a bar redrawn in place, elsewhere as four lines.
 class Progress {
  public:
-  Progress(std::FILE* out, int epoch, int epochs, std::int64_t image_count);
+  /// A null `out` shows nothing. An earlier run has dealt with `images_skipped`.
+  Progress(std::FILE* out, int epoch, int epochs, std::int64_t image_count,
+           std::int64_t images_skipped);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   /// Ends the bar's line, even if the epoch was cut short.
@@ -18,7 +20,7 @@ class Progress {
   /// Records a step over `images` images, and says whether it is time to `show`.
   [[nodiscard]] bool advance(std::int64_t images);
 
-  /// `loss_sum` is over all of the epoch's images so far.
+  /// `loss_sum` is over all the images that `advance` has had.
   void show(double loss_sum);
 
  private:
@@ -27,7 +29,8 @@ class Progress {
   int epoch_;
   int epochs_;
   std::int64_t image_count_;
-  std::int64_t images_done_ = 0;
+  std::int64_t images_skipped_;
+  std::int64_t images_done_;
   bool has_shown_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };

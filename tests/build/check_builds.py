@@ -31,6 +31,7 @@ LAYERS = {
     "devices": ["ops"],
     "monitoring": ["io"],
     "graph": ["autodiff", "cpu", "io"],
+    "distributed": ["devices", "graph"],
     "testing": ["autodiff", "io"],
 }
 LIBRARY_HOMES = {
@@ -39,6 +40,7 @@ LIBRARY_HOMES = {
     "cuda": ("cuda_runtime",),
     "io": ("curl/", "dlpack/", "nlohmann/", "zlib.h"),
     "graph": ("re2/",),
+    "distributed": ("mpi.h",),
 }
 
 Check = Callable[[], str]

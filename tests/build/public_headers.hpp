@@ -15,6 +15,7 @@
 #include <tfe/io.hpp>
 #include <tfe/linalg.hpp>
 #include <tfe/monitoring.hpp>
+#include <tfe/mpi.hpp>
 #include <tfe/plugin.hpp>
 #include <tfe/resources.hpp>
 #include <tfe/signal.hpp>

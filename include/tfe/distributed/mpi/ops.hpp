@@ -4,76 +4,26 @@
 // from merging, dropping or reordering them. Their shape rules refuse nothing: a rank checks its
 // input only after all have agreed on it, so that all give the same error.
 //
-// Each gradient is the op's adjoint over the whole cluster, and so another of these ops.
+// An op's gradient is its `adjoint` over the whole cluster, and so another of these ops. run.hpp
+// shows it to tapes.
 
-#include <array>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "tfe/distributed/mpi/fold.hpp"
-#include "tfe/distributed/mpi/group.hpp"
+#include "tfe/distributed/mpi/run.hpp"
 #include "tfe/ops/cast.hpp"
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/division.hpp"
 #include "tfe/ops/operators.hpp"
 #include "tfe/ops/reshape.hpp"
-#include "tfe/runtime/invoke.hpp"
 
 namespace tfe::detail::mpi {
 
-struct Settings {
-  int ranks = 1;
-  /// The root, receiver or sender.
-  int peer = 0;
-  Reduction reduction = Reduction::Sum;
-  std::int64_t bucket_bytes = 0;
-
-  /// For the sums in a gradient: a mean's are means, and any other's plain sums.
-  [[nodiscard]] Settings linear() const {
-    return {ranks, peer, reduction == Reduction::Mean ? reduction : Reduction::Sum, bucket_bytes};
-  }
-};
-
-/// Passes `result` through, and makes a failure that of the cluster behind `handle`. The other
-/// ranks would otherwise pair the op that this one missed with its next.
-template <class T>
-Result<T> noting(const AnyTensor& handle, Result<T> result) {
-  if (result) return result;
-  const auto group = object_behind(handle, resource_kind<Group>);
-  return group ? static_cast<Group*>(group->get())->noting(std::move(result)) : result;
-}
-
-/// Runs `Def` on one tensor in host memory.
-template <class Def, class X>
-Result<HandleOf<X>> run(const AnyTensor& cluster, const Settings& settings, const X& x,
-                        Location caller = Location::current()) {
-  std::array operands = {Operand(cluster, false),
-                         make_operand<ElementOf<X>, DeviceOf<X>>(x, caller)};
-  auto made = run_op<Def, ElementOf<X>, DeviceOf<X>>(settings, operands, {caller});
-  if constexpr (std::is_same_v<typename Def::Outputs, Args<arg::List>>) {
-    return std::move(TFE_TRY(noting(cluster, std::move(made)))[0]);
-  } else {
-    return noting(cluster, std::move(made));
-  }
-}
-
-/// Runs an op that takes a list of them.
-template <class Def, class T, class Device>
-Result<std::vector<TensorHandle<T, Device>>> run_on_list(
-    const AnyTensor& cluster, const Settings& settings,
-    const std::vector<TensorHandle<T, Device>>& tensors, Location caller = Location::current()) {
-  std::vector<Operand> operands = {Operand(cluster, false)};
-  operands.reserve(1 + tensors.size());
-  for (const auto& tensor : tensors) operands.emplace_back(tensor.erased(), false);
-  return noting(cluster, run_op<Def, T, Device>(settings, operands, {caller}));
-}
-
 /// An op from one tensor to one, by default of the same shape.
 struct ClusterOp {
+  static constexpr bool differentiable = false;
   static constexpr Saves saves = Saves::Shapes;
   using Attrs = Settings;
   using Inputs = Args<arg::Resource<Group>, arg::Same>;
@@ -95,14 +45,14 @@ struct AllReduce;
 
 /// `dy` where `x` is the extreme, split evenly among the ranks that tie.
 template <class Tensor>
-Result<Tensor> to_extremes(const Settings& attrs, Backward<Tensor>& op,
-                           const Result<Tensor>& extreme, const Result<Tensor>& dy) {
+Result<Tensor> to_extremes(const Route& route, Backward<Tensor>& op, const Result<Tensor>& extreme,
+                           const Result<Tensor>& dy) {
   using T = typename Tensor::value_type;
   if constexpr (is_complex<T>) {
     return invalid_argument("complex numbers have no extremes");
   } else {
-    const auto chosen = cast<T>(equal(op.input(1), extreme));
-    return dy * chosen / run<AllReduce<false>>(op.any_input(0), attrs.linear(), chosen);
+    const auto chosen = cast<T>(equal(op.input(0), extreme));
+    return dy * chosen / run<AllReduce<false>>(route.linear(), chosen);
   }
 }
 
@@ -118,13 +68,12 @@ struct AllReduce : ReductionOp<Picks> {
   }
 
   template <class Tensor>
-  static Result<std::vector<Tensor>> gradient(const Settings& attrs, Backward<Tensor>& op) {
+  static Result<std::vector<Tensor>> adjoint(const Route& route, Backward<Tensor>& op) {
     std::vector<Tensor> all;
-    all.reserve(static_cast<std::size_t>(op.num_inputs()));
+    all.reserve(static_cast<std::size_t>(op.num_outputs()));
     for (int output = 0; output < op.num_outputs(); ++output) all.push_back(TFE_TRY(op.dy(output)));
-    all = TFE_TRY(run_on_list<AllReduce<false>>(op.any_input(0), attrs.linear(), all));
-    if constexpr (Picks) all[0] = TFE_TRY(to_extremes<Tensor>(attrs, op, op.output(), all[0]));
-    all.insert(all.begin(), Tensor());
+    all = TFE_TRY(run_on_list<AllReduce<false>>(route.linear(), all));
+    if constexpr (Picks) all[0] = TFE_TRY(to_extremes<Tensor>(route, op, op.output(), all[0]));
     return all;
   }
 };
@@ -144,8 +93,8 @@ struct AllGather : ClusterOp {
   }
 
   template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    return reshape(run<ReduceScatter<false>>(op.any_input(0), {attrs.ranks}, op.dy()), op.shape());
+  static Result<Tensor> adjoint(const Route& route, Backward<Tensor>& op) {
+    return reshape(run<ReduceScatter<false>>(route, op.dy()), op.shape());
   }
 };
 
@@ -159,13 +108,13 @@ struct ReduceScatter : ReductionOp<Picks> {
   }
 
   template <class Tensor>
-  static Result<Tensor> gradient(const Settings& attrs, Backward<Tensor>& op) {
-    const Result<Tensor> dy = run<AllGather>(op.any_input(0), attrs, op.dy());
+  static Result<Tensor> adjoint(const Route& route, Backward<Tensor>& op) {
+    const Route gathering = {route.cluster, {.ranks = route.settings.ranks}};
+    const Result<Tensor> dy = run<AllGather>(gathering, op.dy());
     if constexpr (Picks) {
-      return to_extremes<Tensor>(attrs, op, run<AllGather>(op.any_input(0), attrs, op.output()),
-                                 dy);
+      return to_extremes<Tensor>(route, op, run<AllGather>(gathering, op.output()), dy);
     } else {
-      return attrs.reduction == Reduction::Mean ? dy / attrs.ranks : dy;
+      return route.settings.reduction == Reduction::Mean ? dy / route.settings.ranks : dy;
     }
   }
 };
@@ -174,8 +123,8 @@ struct ReduceScatter : ReductionOp<Picks> {
 template <class Adjoint>
 struct AdjointIs : ClusterOp {
   template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    return run<Adjoint>(op.any_input(0), attrs, op.dy());
+  static Result<Tensor> adjoint(const Route& route, Backward<Tensor>& op) {
+    return run<Adjoint>(route, op.dy());
   }
 };
 
@@ -206,8 +155,8 @@ struct Send : ClusterOp {
   }
 
   template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    return run<Receive>(op.any_input(0), attrs, broadcast_to(op.dy(), op.shape()));
+  static Result<Tensor> adjoint(const Route& route, Backward<Tensor>& op) {
+    return run<Receive>(route, broadcast_to(op.dy(), op.shape()));
   }
 };
 
@@ -216,8 +165,8 @@ struct Receive : ClusterOp {
   static constexpr std::string_view name = "MpiReceive";
 
   template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    return broadcast_to(run<Send>(op.any_input(0), attrs, op.dy()), op.shape());
+  static Result<Tensor> adjoint(const Route& route, Backward<Tensor>& op) {
+    return broadcast_to(run<Send>(route, op.dy()), op.shape());
   }
 };
 

@@ -13,8 +13,7 @@
 
 namespace tfe::detail::mpi {
 
-/// The resource handle through which ops on `device` reach the group. A device keeps to one, since
-/// `recompute` expects a second run to use the tensors of the first.
+/// The resource handle through which ops on `device` reach the group.
 inline Result<AnyTensor> handle_on(const std::shared_ptr<Group>& group, DeviceState& device) {
   if (!device.in_host_memory() || device.type() != Cpu::name) {
     return fail(
@@ -73,7 +72,7 @@ Result<HandleOf<X>> run_staged(const tfe::mpi::Cluster& cluster, Settings settin
     const HandleOf<X> original = TFE_TRY(handle_of(x, Def::name, caller));
     const auto staged = TFE_TRY(to_host(original, caller));
     const AnyTensor handle = TFE_TRY(handle_on(group, *device_state_of(staged)));
-    return back_beside(original, TFE_TRY(run<Def>(handle, settings, staged, caller)), caller);
+    return back_beside(original, TFE_TRY(run<Def>({handle, settings}, staged, caller)), caller);
   };
   return on_cluster(cluster, Def::name, caller, act);
 }
