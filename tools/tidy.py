@@ -24,7 +24,10 @@ PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "--std=", "-march=")
 # A file joins the first unit that has its folder. tests/build/ ends its unit, since it defines the
 # platform macros.
 UNITS = {
-    "cuda": ["include/tfe/cuda", "src/cuda", "tests/cuda", "examples/cuda", "benchmarks/cuda"],
+    "cuda": [
+        *(f"{folder}/cuda" for folder in ("include/tfe", "src", "tests", "examples", "benchmarks")),
+        "tests/mpi",  # It is built with the stand-in's flags.
+    ],
     "remote": [
         "include/tfe/distributed/remote",
         "src/remote",

@@ -3,7 +3,7 @@
 
 #include "ranks.hpp"
 
-namespace test {
+namespace test::on_ranks {
 
 TEST_CASE_METHOD(Ranks, "a cluster adopts a communicator, and leaves it as it was") {
   MPI_Comm alike = MPI_COMM_NULL;
@@ -85,4 +85,4 @@ TEST_CASE("a rank that hangs keeps no other from exiting", "[.hung]") {
   check_fails(mpi::barrier(cluster), tfe::Code::DeadlineExceeded, "didn't answer");
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

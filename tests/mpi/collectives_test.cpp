@@ -8,7 +8,7 @@
 
 #include "ranks.hpp"
 
-namespace test {
+namespace test::on_ranks {
 namespace {
 
 using mpi::Reduction;
@@ -157,4 +157,4 @@ TEST_CASE_METHOD(Ranks, "more than 2^31 elements", "[.huge]") {
   check_ends_in(mpi::receive(cluster, x, previous), previous + 1);
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

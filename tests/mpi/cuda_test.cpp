@@ -5,7 +5,7 @@
 #include "ranks.hpp"
 #include "support/gpu.hpp"
 
-namespace test {
+namespace test::on_ranks {
 
 TEST_CASE_METHOD(Ranks, "a GPU's tensors go through the host, and so do their gradients") {
   using OnGpu = tfe::TensorHandle<float, tfe::Cuda>;
@@ -39,4 +39,4 @@ TEST_CASE_METHOD(Ranks, "a GPU's tensors go through the host, and so do their gr
   CHECK_THAT(variable.read(), AllEqual(noise<float>({size, 5}, 1)));
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

@@ -8,7 +8,7 @@
 
 #include "ranks.hpp"
 
-namespace test {
+namespace test::on_ranks {
 namespace {
 
 using tfe::Code;
@@ -178,4 +178,4 @@ TEST_CASE_METHOD(Ranks, "a cluster that has ended or was moved from gives errors
   check_fails(cluster.set("key", ""), Code::FailedPrecondition, "moved from");
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

@@ -7,7 +7,7 @@
 
 #include "ranks.hpp"
 
-namespace test {
+namespace test::on_ranks {
 namespace {
 
 using Tensor = tfe::Result<tfe::TensorHandle<double>>;
@@ -121,4 +121,4 @@ TEST_CASE_METHOD(Ranks, "a gradient passes through the collectives of a traced l
   check_derivatives(*this, [&](const Tensor& x) { return looping(x); }, false);
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

@@ -1,6 +1,5 @@
 mpirun = find_program('../../tools/mpirun.sh')
 one_report = files('one_report.sh')
-mpi_kernels_dep = declare_dependency(dependencies: [kernels_dep, tfe_mpi_dep])
 
 mpi_sources = files(
   'cluster_test.cpp',
@@ -22,6 +21,10 @@ mpi_tests = executable(
   override_options: parsed_once + quick_to_build,
 )
 
+# Open MPI leaves much of its memory for the process's exit to free.
+mpi_env = test_env + {'ASAN_OPTIONS': test_env['ASAN_OPTIONS'] + ':detect_leaks=0'}
+mpi_settings = test_settings + {'env': mpi_env}
+
 # The values are the number of ranks and the cases.
 mpi_runs = {
   'mpi on two ranks': ['2', []],
@@ -31,12 +34,18 @@ mpi_runs = {
 }
 foreach name, run : mpi_runs
   arguments = [run[0], one_report, mpi_tests, catch2_args, '--order', 'decl', run[1]]
-  test(name, mpirun, args: arguments, suite: 'mpi', kwargs: test_settings)
+  test(name, mpirun, args: arguments, suite: 'mpi', kwargs: mpi_settings)
 endforeach
 
-foreach name, source : {'api_mpi': '../api/mpi_collectives.cpp', 'mpi_example': '../../examples/mpi.cpp'}
-  program = executable(name, source, dependencies: mpi_kernels_dep, override_options: quick_to_build)
-  test(name, mpirun, args: ['2', program], suite: 'mpi', kwargs: test_settings)
+mpi_programs = {'api_mpi': '../api/mpi_collectives.cpp', 'mpi_example': '../../examples/mpi.cpp'}
+foreach name, source : mpi_programs
+  program = executable(
+    name,
+    source,
+    dependencies: [kernels_dep, tfe_mpi_dep],
+    override_options: quick_to_build,
+  )
+  test(name, mpirun, args: ['2', program], suite: 'mpi', kwargs: mpi_settings)
 endforeach
 
 if have_demo
@@ -45,6 +54,6 @@ if have_demo
     find_program('python3'),
     args: ['-B', files('jobs_test.py'), demo, mpi_tests],
     suite: 'mpi',
-    kwargs: test_settings,
+    kwargs: mpi_settings,
   )
 endif

@@ -9,7 +9,7 @@
 
 #include "support/tensors.hpp"
 
-namespace test {
+namespace test::on_ranks {
 
 namespace mpi = tfe::mpi;
 using namespace std::chrono_literals;
@@ -47,4 +47,4 @@ struct Ranks {
   int previous = (rank + last) % size;
 };
 
-}  // namespace test
+}  // namespace test::on_ranks

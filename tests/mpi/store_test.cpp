@@ -4,7 +4,7 @@
 
 #include "ranks.hpp"
 
-namespace test {
+namespace test::on_ranks {
 
 TEST_CASE_METHOD(Ranks, "O6 a key is set once, and a get waits for it") {
   const std::string value = std::string("a\0b", 3) + std::string(1 << 20, 'c');
@@ -61,4 +61,4 @@ TEST_CASE_METHOD(Ranks, "the store answers while rank 0 is busy elsewhere") {
   CHECK(MPI_Barrier(MPI_COMM_WORLD) == MPI_SUCCESS);
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

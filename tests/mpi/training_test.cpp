@@ -6,7 +6,7 @@
 
 #include "ranks.hpp"
 
-namespace test {
+namespace test::on_ranks {
 namespace {
 
 using Handle = tfe::TensorHandle<double>;
@@ -131,4 +131,4 @@ TEST_CASE_METHOD(Ranks, "an executor returns from a collective before the other 
   CHECK_THAT(gathered, AllEqual(tfe::range(size)));
 }
 
-}  // namespace test
+}  // namespace test::on_ranks

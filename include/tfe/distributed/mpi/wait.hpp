@@ -14,7 +14,8 @@ namespace tfe::detail::mpi {
 /// Calls `poll` under the library's lock until it gives true or fails.
 template <class Poll>
 Status wait_until(const Poll& poll, TimeoutSeconds timeout, const StopSignal& stop = {}) {
-  // Ranks in step wait less than this, and a sleep would make them all late.
+  // Ranks in step wait briefly, and one that gives up its core makes them all late.
+  constexpr std::chrono::microseconds spin_time(200);
   constexpr std::chrono::milliseconds busy_time(20);
   constexpr std::chrono::microseconds nap(100);
 
@@ -32,6 +33,7 @@ Status wait_until(const Poll& poll, TimeoutSeconds timeout, const StopSignal& st
     if (now >= deadline) {
       return fail(Code::DeadlineExceeded, "a rank didn't answer within {} s", timeout.count());
     }
+    if (now - start < spin_time) continue;
     if (now - start < busy_time) {
       std::this_thread::yield();
     } else {
