@@ -30,9 +30,9 @@ tfe::Result<float> fit_a_line(const tfe::mpi::Cluster& cluster) {
 
 tfe::Result<std::string> share_an_address(const tfe::mpi::Cluster& cluster) {
   if (cluster.rank() == 0) TFE_TRY(cluster.set("servers/main", "localhost:2222"));
-  const std::string address = TFE_TRY(cluster.get("servers/main", 60s));  // waits until it is set
-  TFE_TRY(cluster.meet("all have read it", 60s));                         // a named barrier
-  if (cluster.rank() == 0) TFE_TRY(cluster.erase("servers"));             // and all below it
+  std::string address = TFE_TRY(cluster.get("servers/main", 60s));  // waits until it is set
+  TFE_TRY(cluster.meet("all have read it", 60s));                   // a named barrier
+  if (cluster.rank() == 0) TFE_TRY(cluster.erase("servers"));       // and all below it
   return address;
 }
 

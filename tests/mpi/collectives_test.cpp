@@ -133,7 +133,7 @@ TEST_CASE_METHOD(Ranks, "no rank passes a barrier before the last has reached it
   CHECK(tfe::code_of(cluster.set("late", "")) == tfe::Code::AlreadyExists);
 }
 
-// Hidden, since each rank needs 7 GB.
+// Hidden, since each rank needs over 4 GB.
 TEST_CASE_METHOD(Ranks, "more than 2^31 elements", "[.huge]") {
   const std::int64_t count = ((std::int64_t{1} << 31) / size + 1) * size;
   const auto marked = [&](int mark) {
@@ -144,7 +144,7 @@ TEST_CASE_METHOD(Ranks, "more than 2^31 elements", "[.huge]") {
   const auto check_ends_in = [](const auto& result, int mark) {
     const auto all = tfe::unwrap(tfe::values(result));
     CHECK(all[all.size() - 1] == mark);
-    CHECK(only(tfe::max(result)) == std::max(mark, int{all[all.size() / 2 - 1]}));
+    CHECK(only(tfe::max(result)) == mark);
   };
   const auto x = marked(rank + 1);
   const int total = size * (size + 1) / 2;
@@ -152,7 +152,7 @@ TEST_CASE_METHOD(Ranks, "more than 2^31 elements", "[.huge]") {
   check_ends_in(mpi::reduce_scatter(cluster, x), rank == last ? total : 0);
   check_ends_in(mpi::broadcast(cluster, x, last), size);
   check_ends_in(mpi::all_to_all(cluster, x), rank == last ? size : 0);
-  check_ends_in(mpi::all_gather(cluster, x), size);
+  check_ends_in(mpi::all_gather(cluster, mpi::shard(cluster, x)), size);
   CHECK_THAT(mpi::send(cluster, x, next), IsOk());
   check_ends_in(mpi::receive(cluster, x, previous), previous + 1);
 }

@@ -88,7 +88,7 @@ Result<std::vector<TensorHandle<T, Device>>> average_gradients(
                                                    : detail::device_state_of(staged[0]);
     const AnyTensor handle = TFE_TRY(own::handle_on(group, *host));
     const own::Settings settings = {group->size, 0, Reduction::Mean, options.bucket_bytes};
-    staged = TFE_TRY(own::run_on_list<Def>({handle, settings}, std::move(staged), caller));
+    staged = TFE_TRY(own::run_on_list<Def>({handle, settings}, staged, caller));
     for (std::size_t i = 0; i < list.size(); ++i) {
       list[i] = TFE_TRY(own::back_beside(list[i], std::move(staged[i]), caller));
     }

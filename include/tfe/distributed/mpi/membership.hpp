@@ -39,7 +39,7 @@ class ErrorsReturned {
 inline Result<MPI_Comm> duplicate(MPI_Comm original, TimeoutSeconds timeout) {
   const ErrorsReturned returned(original);
   Requests copying;
-  MPI_Comm& copy = copying.keep<MPI_Comm>(MPI_COMM_NULL);
+  auto& copy = copying.keep<MPI_Comm>(MPI_COMM_NULL);
   {
     const auto held = Library::lock();
     TFE_TRY(checked(MPI_Comm_idup(original, &copy, copying.next())));
@@ -115,7 +115,10 @@ class Membership {
     constexpr std::chrono::microseconds while_idle(10'000);
     while (!stop.stop_requested()) {
       auto held = Library::lock();
-      if (const Status polled = group_->poll(); !polled) return group_->fail_with(polled.error());
+      if (const Status polled = group_->poll(); !polled) {
+        group_->fail_with(polled.error());
+        return;
+      }
       const bool is_sending = !group_->sends.empty() && !group_->failure;
       held.unlock();
       std::this_thread::sleep_for(is_sending ? while_sending : while_idle);

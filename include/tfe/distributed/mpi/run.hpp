@@ -84,16 +84,17 @@ struct Differentiated {
 
 /// Runs `Def` on tensors in host memory, and gives a result for each.
 template <class Def, class T, class Device>
-Result<std::vector<TensorHandle<T, Device>>> run_on_list(const Route& route,
-                                                         std::vector<TensorHandle<T, Device>> all,
-                                                         Location caller = Location::current()) {
+Result<std::vector<TensorHandle<T, Device>>> run_on_list(
+    const Route& route, const std::vector<TensorHandle<T, Device>>& tensors,
+    Location caller = Location::current()) {
   std::vector<Operand> operands = {Operand(route.cluster, false)};
-  operands.reserve(1 + all.size());
-  for (const auto& tensor : all) operands.emplace_back(tensor.erased(), false);
+  operands.reserve(1 + tensors.size());
+  for (const auto& tensor : tensors) operands.emplace_back(tensor.erased(), false);
   auto made = TFE_TRY(route.noting(run_op<Def, T, Device>(route.settings, operands, {caller})));
   auto results = as_list(std::move(made));
   if constexpr (dtypes::inexact.contains(dtype_of<T>)) {
     if (innermost_interceptor != nullptr && !results.empty()) {
+      auto all = tensors;
       all.insert(all.end(), results.begin(), results.end());
       return route.noting(current_trace != nullptr
                               ? invoke_on_list<Differentiated<Def, true>>(route, {caller}, all)
