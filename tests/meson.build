@@ -293,12 +293,12 @@ if 'build' in suites
   )
 endif
 
-if 'build' in suites and tfe_http_dep.found() and tfe_mpi_dep.found()
+if 'build' in suites and tfe_http_dep.found() and tfe_mpi_dep.found() and grpc_dep.found()
   frugal = executable(
     'frugal',
     'build/macros_first.cpp',
     'build/macros_last.cpp',
-    dependencies: [tfe_http_dep, tfe_mpi_dep],
+    dependencies: [tfe_http_dep, tfe_mpi_dep, grpc_dep],
     override_options: quick_to_build + ['cpp_eh=none', 'cpp_rtti=false', 'unity=off'],
   )
   test('frugal', frugal, suite: 'build', kwargs: test_settings)

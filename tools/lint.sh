@@ -10,7 +10,8 @@ install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck 
 lint_dir=$(realpath -m "$build_dir-lint")
 cd "$root"
 # The CUDA sources are checked against the tests' stand-in, which every machine has.
-configure "$lint_dir" -Ddemo=enabled -Dio=enabled -Dmpi=enabled -Dbenchmarks=true -Dcuda=disabled
+configure "$lint_dir" -Ddemo=enabled -Dio=enabled -Dgrpc=enabled -Dmpi=enabled \
+  -Dbenchmarks=true -Dcuda=disabled
 # Brings the list of compile commands up to date.
 build "$lint_dir" build.ninja >/dev/null
 

@@ -40,7 +40,7 @@ LIBRARY_HOMES = {
     "cuda": ("cuda_runtime",),
     "io": ("curl/", "dlpack/", "nlohmann/", "zlib.h"),
     "graph": ("re2/",),
-    "distributed": ("mpi.h",),
+    "distributed": ("grpc/", "grpcpp/", "mpi.h"),
 }
 
 Check = Callable[[], str]

@@ -17,6 +17,7 @@
 #include <tfe/monitoring.hpp>
 #include <tfe/mpi.hpp>
 #include <tfe/plugin.hpp>
+#include <tfe/remote.hpp>
 #include <tfe/resources.hpp>
 #include <tfe/signal.hpp>
 #include <tfe/tfe.hpp>

@@ -63,10 +63,14 @@ inline double log_gamma(double x) {
   return sum;
 }
 
-/// A derivative of the digamma function, which is order 0. NaN at the poles.
-[[gnu::noinline]] TFE_DETAIL_PORTABLE inline double polygamma_of(int order, double x) {
+/// A derivative of the digamma function, which is order 0. NaN at the poles, and unless the order
+/// is a whole number up to 170, past which its factorial overflows.
+[[gnu::noinline]] TFE_DETAIL_PORTABLE inline double polygamma_of(double order, double x) {
+  if (order < 0 || order > 170 || order != std::floor(order)) {
+    return std::numeric_limits<double>::quiet_NaN();
+  }
   const double s = order + 1;
-  const double parity = order % 2 == 0 ? -1 : 1;
+  const double parity = static_cast<int>(order) % 2 == 0 ? -1 : 1;
   const double factor = order == 0 ? parity : parity * std::tgamma(s);
   if (x > 0) return factor * hurwitz_zeta(s, x);
   if (x == std::floor(x)) return std::numeric_limits<double>::quiet_NaN();
@@ -102,7 +106,7 @@ struct Erfinv : Primitive<Erfinv> {
 struct Polygamma : Primitive<Polygamma> {
   template <class X>
   TFE_DETAIL_PORTABLE static auto scalar(X order, X x) {
-    return static_cast<Inexact<X>>(polygamma_of(static_cast<int>(order), x));
+    return static_cast<Inexact<X>>(polygamma_of(order, x));
   }
   template <class X>
   static constexpr std::pair<X, X> derivative(X order, X x, X /*y*/) {

@@ -97,11 +97,7 @@ struct Polygamma : detail::specials::Function<Polygamma> {
   static constexpr std::string_view name = "Polygamma";
   static constexpr std::string_view arguments = "a:T x:T";
   static constexpr std::string_view results = "z:T";
-  static double apply(const Arguments& v) {
-    // Past order 170, the factorial in it overflows.
-    if (v[0] < 0 || v[0] > 170 || v[0] != std::floor(v[0])) return detail::specials::not_a_number;
-    return detail::fn::polygamma_of(static_cast<int>(v[0]), v[1]);
-  }
+  static double apply(const Arguments& v) { return detail::fn::polygamma_of(v[0], v[1]); }
 };
 
 struct BesselI0 : detail::specials::Function<BesselI0> {
