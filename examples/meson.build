@@ -85,5 +85,19 @@ if 'examples' in suites and tfe_graph_dep.found() and re2_dep.found()
   test('small_model', program, args: arguments, suite: 'examples')
 endif
 
+if 'examples' in suites and tfe_remote_dep.found()
+  settings = {'dependencies': tfe_remote_dep, 'override_options': ['optimization=0']}
+  test('remote', executable('remote', 'remote.cpp', kwargs: settings), suite: 'examples')
+  parameter_server = executable('parameter_server', 'parameter_server.cpp', kwargs: settings)
+  if have_command
+    test(
+      'parameter_server',
+      find_program('parameter_server.sh'),
+      args: [tfe_command, parameter_server],
+      suite: 'examples',
+    )
+  endif
+endif
+
 subdir('fashion_mnist')
 subdir('plugin')

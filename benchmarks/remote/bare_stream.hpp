@@ -38,7 +38,8 @@ class BareEnd {
 
   void send(std::span<const std::byte> bytes, std::size_t chunk) const {
     for (std::size_t sent = 0; sent < bytes.size(); sent += chunk) {
-      const grpc::Slice slice(&bytes[sent], std::min(chunk, bytes.size() - sent), grpc::Slice::STATIC_SLICE);
+      const grpc::Slice slice(&bytes[sent], std::min(chunk, bytes.size() - sent),
+                              grpc::Slice::STATIC_SLICE);
       stream_->Write(grpc::ByteBuffer(&slice, 1), stream_);
       await();
     }
@@ -95,7 +96,8 @@ class BareClient {
     arguments.SetMaxReceiveMessageSize(-1);
     arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
     arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-    stream_ = grpc::GenericStub(grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments))
+    stream_ = grpc::GenericStub(
+                  grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments))
                   .PrepareCall(&context_, "/bare/Stream", &queue_);
     stream_->StartCall(this);
     BareEnd(*stream_, queue_).await();
