@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Usage: tools/bench-remote.sh [MEBIBYTES [ROUNDS]]
+# Usage: tools/bench-remote.sh [MEBIBYTES...]
 #
-# Times small ops on a worker over loopback, and large copies beside a bare gRPC stream.
+# Prints the figures of docs/remote.md: small ops on a worker, and copies beside a bare gRPC stream.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 

@@ -7,20 +7,26 @@
 #include <grpcpp/grpcpp.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <tfe/core/platform.hpp>
 #include <vector>
 
 namespace remote_bench {
 
+/// Where the receiver puts the bytes.
+enum class Sink : std::uint8_t { NewMemory, ReusedMemory, Nowhere };
+
 /// What a client asks for before each transfer.
 struct Order {
   bool uploads;
-  /// Whether the receiver puts the bytes together, as a tensor needs, or drops them.
-  bool keeps;
+  Sink sink;
+  std::size_t size;
   std::size_t chunk;
 };
 
@@ -45,7 +51,13 @@ class BareEnd {
     }
   }
 
-  void receive(std::span<std::byte> bytes, bool keeps) const {
+  void receive(std::span<std::byte> bytes, Sink sink) const {
+    std::unique_ptr<void, decltype(&std::free)> fresh(nullptr, &std::free);
+    if (sink == Sink::NewMemory) {
+      fresh.reset(std::malloc(bytes.size()));
+      tfe::detail::prefer_huge_pages(fresh.get(), bytes.size());
+      bytes = {static_cast<std::byte*>(fresh.get()), bytes.size()};
+    }
     for (std::size_t received = 0; received < bytes.size();) {
       grpc::ByteBuffer message;
       stream_->Read(&message, stream_);
@@ -53,7 +65,7 @@ class BareEnd {
       std::vector<grpc::Slice> slices;
       if (!message.Dump(&slices).ok()) throw std::runtime_error("a message can't be read");
       for (const grpc::Slice& slice : slices) {
-        if (keeps) std::memcpy(&bytes[received], slice.begin(), slice.size());
+        if (sink != Sink::Nowhere) std::memcpy(&bytes[received], slice.begin(), slice.size());
         received += slice.size();
       }
     }
@@ -83,9 +95,9 @@ void serve_bare_stream(std::size_t size, const Announce& announce) {
   service.RequestCall(&context, &stream, queue.get(), queue.get(), &stream);
   end.await();
   for (Order order{};;) {
-    end.receive(std::as_writable_bytes(std::span(&order, 1)), true);
-    if (order.uploads) end.receive(bytes, order.keeps);
-    end.send(std::span(bytes).first(order.uploads ? 1 : size), order.chunk);
+    end.receive(std::as_writable_bytes(std::span(&order, 1)), Sink::ReusedMemory);
+    if (order.uploads) end.receive(std::span(bytes).first(order.size), order.sink);
+    end.send(std::span(bytes).first(order.uploads ? 1 : order.size), order.chunk);
   }
 }
 
@@ -107,8 +119,8 @@ class BareClient {
   void transfer(const Order& order) {
     const BareEnd end(*stream_, queue_);
     end.send(std::as_bytes(std::span(&order, 1)), sizeof order);
-    if (order.uploads) end.send(bytes_, order.chunk);
-    end.receive(std::span(bytes_).first(order.uploads ? 1 : bytes_.size()), order.keeps);
+    if (order.uploads) end.send(std::span(bytes_).first(order.size), order.chunk);
+    end.receive(std::span(bytes_).first(order.uploads ? 1 : order.size), order.sink);
   }
 
  private:
