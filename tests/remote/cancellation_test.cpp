@@ -21,6 +21,43 @@ TEST_CASE("a deadline ends a read, and the kernel behind it") {
   CHECK(pair.client.cluster.wait());
 }
 
+TEST_CASE("a stop ends any wait behind a kernel that it doesn't reach") {
+  const Pair pair;
+  const Tensor x = pair.client.number(1);
+  const auto shared = unwrap(tfe::named_variable("w", x));
+  const auto queue = unwrap(tfe::fifo_queue<float>({}, pair.client.device));
+  std::stop_source busy;
+  tfe::Op<Spin> spin;
+  spin.set_stop_token(busy.get_token());
+  const auto endless = spin(x);
+  const auto check_is_cancelled = [&](const auto& wait) {
+    // A request that came before the wait would be ignored, so it is given time to begin.
+    auto waiting = std::async(std::launch::async, [&] {
+      tfe::CancellationManager manager;
+      const tfe::StopScope scope(manager.token());
+      unwrap(manager.cancel_after(500ms));
+      return tfe::code_of(wait());
+    });
+    if (waiting.wait_for(60s) != std::future_status::ready) busy.request_stop();
+    CHECK(waiting.get() == Code::Cancelled);
+  };
+  check_is_cancelled([&] { return tfe::item(x); });
+  check_is_cancelled([&] { return shared.read(); });
+  check_is_cancelled([&] { return queue.size(); });
+  check_is_cancelled([&] { return tfe::begin_step({}, pair.client.device); });
+  busy.request_stop();
+  CHECK(unwrap(tfe::live_step_rendezvous(pair.client.device)) == 0);
+}
+
+TEST_CASE("tensors of any size can be read after a stop") {
+  const Pair pair;
+  const auto large = unwrap(tfe::named_variable("w", pair.client.put(Floats(1 << 20, 3))));
+  const std::stop_source source;
+  const tfe::StopScope scope(source.get_token());
+  source.request_stop();
+  CHECK(elements(large) == Floats(1 << 20, 3));
+}
+
 TEST_CASE("a stop reaches ops that haven't begun, and spares the ops that follow it") {
   const Pair pair;
   const Tensor x = pair.client.number(1);

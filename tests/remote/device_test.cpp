@@ -3,6 +3,7 @@
 #include <complex>
 #include <future>
 #include <tfe/async.hpp>
+#include <tfe/devices.hpp>
 #include <tfe/function.hpp>
 #include <tfe/io.hpp>
 #include <tfe/transforms.hpp>
@@ -250,6 +251,39 @@ TEST_CASE("one thread's failure doesn't hold back another's ops") {
   CHECK(pair.client.cluster.wait());
 }
 
+TEST_CASE("a thread hears of its failure even if another has") {
+  const Pair pair;
+  const auto one = unwrap(tfe::tensor<int>(1, pair.client.device));
+  const auto count = unwrap(tfe::variable(one));
+  const auto quotient = one / (one - one);
+  std::async(std::launch::async, [&] {
+    check_code(pair.client.cluster.wait(), Code::InvalidArgument, "Div");
+    CHECK(pair.client.cluster.wait());
+  }).wait();
+  check_code(count.assign_add(one), Code::InvalidArgument, "Div");
+  REQUIRE(count.assign_add(one));
+  CHECK(only(count) == 2);
+}
+
+TEST_CASE("the replicas of a parallel device stay alike after one has failed") {
+  const Worker first = start_worker();
+  const Worker second = start_worker();
+  tfe::Context<tfe::Cpu> context;
+  const Cluster cluster =
+      unwrap(Cluster::connect(context, {{"a", {first.address()}}, {"b", {second.address()}}}));
+  const auto both =
+      unwrap(tfe::parallel_device(context, {context.device("/job:a"), context.device("/job:b")}));
+  const auto ones = unwrap(tfe::ones<float>({3}, both));
+  const auto total = unwrap(tfe::variable(ones));
+  const auto indices = tfe::pack(tfe::split(tfe::tensor<int>({0, 9}, context.device()), 2), both);
+  check_code(tfe::values(unwrap(tfe::unpack(tfe::gather(ones, indices)))[1]), Code::InvalidArgument,
+             "GatherV2");
+  REQUIRE(total.assign_add(ones));
+  for (const Tensor& replica : unwrap(tfe::unpack(total.read()))) {
+    CHECK(elements(replica) == Floats{2, 2, 2});
+  }
+}
+
 TEST_CASE("a worker outlives a kernel that throws") {
   const Pair pair;
   check_code(tfe::item(tfe::Op<Spin>({.throws = true})(pair.client.number(1))), Code::Internal,
@@ -275,6 +309,46 @@ TEST_CASE("a worker keeps to its memory limit") {
              Code::ResourceExhausted, "4096 handles");
   empties.clear();
   CHECK(only(tfe::sum(tfe::ones<float>({1 << 17}, client.device))) == 1 << 17);
+}
+
+TEST_CASE("a value that a worker had no room for says so") {
+  const Pair pair({.memory_limit = 1024});
+  const std::vector<Tensor> held = {pair.client.put({}), pair.client.put({}), pair.client.put({}),
+                                    pair.client.put({})};
+  check_code(tfe::values(held[0] + held[1]), Code::ResourceExhausted, "4 handles");
+  CHECK(pair.client.cluster.wait());
+}
+
+TEST_CASE("a worker bounds what can pile up without elements") {
+  const Pair pair({.memory_limit = 1 << 20});
+  const Client& client = pair.client;
+  const auto queue = unwrap(tfe::fifo_queue<float>({.shapes = {{0}}}, client.device));
+  const auto enqueue = [&](std::int64_t rows) {
+    return queue.enqueue_many(tfe::zeros<float>({rows, 0}, client.device));
+  };
+  const auto fill_with = [&](const auto& add) {
+    tfe::Status outcome;
+    for (int i = 0; i < 5000 && outcome; ++i) outcome = add(i);
+    check_code(outcome ? client.cluster.wait() : outcome, Code::ResourceExhausted, "4096 handles");
+  };
+  SECTION("in a queue") {
+    check_code(enqueue(1'000'000'000), Code::ResourceExhausted, "4096 handles");
+    REQUIRE(enqueue(3000));
+    check_code(enqueue(3000), Code::ResourceExhausted, "4096 handles");
+    REQUIRE(queue.dequeue_many(3000));
+    CHECK(enqueue(3000));
+  }
+  SECTION("in steps") {
+    const Tensor empty = client.put({});
+    fill_with([&](int step) { return tfe::Rendezvous(step, client.device).send("x", empty); });
+  }
+  SECTION("in names") {
+    const Tensor empty = client.put({});
+    fill_with([&](int i) -> tfe::Status {
+      TFE_TRY(tfe::named_variable(std::string(10'000, 'x') + std::to_string(i), empty));
+      return {};
+    });
+  }
 }
 
 TEST_CASE("a remote variable behaves as a local one does") {

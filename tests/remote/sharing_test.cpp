@@ -1,6 +1,7 @@
 // What clients of one worker share: variables and queues by name, and rendezvous by step.
 
 #include <future>
+#include <tfe/function.hpp>
 
 #include "remote/support.hpp"
 
@@ -31,6 +32,18 @@ TEST_CASE("two handles to one name are one source to a tape") {
   const auto second = unwrap(tfe::named_variable<float>("w", pair.client.device));
   tfe::GradientTape tape;
   CHECK(only(tape.gradient(first * second, first)) == 6);
+}
+
+TEST_CASE("a traced function follows a variable that another client reshapes") {
+  const Pair pair;
+  const Client other(pair.worker.address());
+  const auto mine = unwrap(tfe::named_variable("w", pair.client.put({5, 5})));
+  const auto theirs = unwrap(tfe::named_variable<float>("w", other.device));
+  auto count = tfe::function([&](const Tensor& x) { return x * tfe::sum(tfe::ones_like(mine)); });
+  for (std::size_t size = 3; size < 6; ++size) {
+    REQUIRE(theirs.assign(other.put(Floats(size))));
+    CHECK(only(count(pair.client.number(1))) == static_cast<float>(size));
+  }
 }
 
 TEST_CASE("a named variable outlives its client, and a private one doesn't") {

@@ -33,8 +33,11 @@ inline Result<AnyTensor> open_queue(const KernelContext& context, QueueLayout la
   DeviceState& device = *context.site().device;
   ResourceTable& table = ResourceTable::of(device);
   AnyTensor handle = TFE_TRY(table.handle({device, resource_kind<TupleQueue>, name}));
-  const auto create = [&] {
-    return Result<std::shared_ptr<void>>(std::make_shared<TupleQueue>(layout));
+  const auto create = [&]() -> Result<std::shared_ptr<void>> {
+    const std::size_t bytes =
+        BlockingQueue::empty_bytes + layout.component_types.size() * sizeof(Shape);
+    return std::make_shared<TupleQueue>(
+        layout, TFE_TRY(charge_entries(device.context()->entries, 0, bytes)));
   };
   const std::shared_ptr<void> queue =
       TFE_TRY(table.find_or_create(handle, context.stop_signal(), create));
@@ -72,10 +75,20 @@ inline Result<Tensors> admit_components(const QueueLayout& layout,
   return kept;
 }
 
+/// For `rows` elements of a queue.
+inline Result<EntryCharge> charge_rows(const KernelContext& context, std::int64_t rows,
+                                       std::size_t components) {
+  const std::size_t count =
+      std::min(static_cast<std::size_t>(rows), SIZE_MAX / std::max<std::size_t>(components, 1)) *
+      components;
+  return charge_entries(context.site().device->context()->entries, count);
+}
+
 /// The elements share the buffers of the batch.
 inline Status enqueue_batch(const KernelContext& context, TupleQueue& queue,
                             std::span<const AnyTensor> components) {
   const Tensors batch = TFE_TRY(admit_components(queue.layout, components, 1));
+  const EntryCharge charge = TFE_TRY(charge_rows(context, batch[0].shape()[0], batch.size()));
   std::vector<Tensors> elements;
   for (std::int64_t row = 0; row < batch[0].shape()[0]; ++row) {
     TFE_TRY(context.check_stop());
@@ -86,7 +99,7 @@ inline Status enqueue_batch(const KernelContext& context, TupleQueue& queue,
           TFE_TRY(share_buffer(component, each, context.site().device, row * each.num_elements())));
     }
   }
-  return queue.elements.push(context, elements);
+  return queue.elements.push(context, elements, charge);
 }
 
 inline Status check_asked_types(const QueueLayout& layout, const std::vector<DType>& asked) {
@@ -145,7 +158,8 @@ struct Kernel<ops::QueueEnqueueV2, Cpu, T> {
   static Status run(KernelContext& context, const detail::QueueTimeout& /*attrs*/,
                     detail::TupleQueue& queue, std::span<const AnyTensor> components) {
     detail::Tensors element = TFE_TRY(detail::admit_components(queue.layout, components, 0));
-    return queue.elements.push(context, {&element, 1});
+    return queue.elements.push(context, {&element, 1},
+                               TFE_TRY(detail::charge_rows(context, 1, element.size())));
   }
 };
 

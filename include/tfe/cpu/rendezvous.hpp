@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "tfe/ops/rendezvous.hpp"
@@ -12,9 +13,14 @@ namespace detail {
                                             const AnyTensor& tensor) {
   Tensors element;
   element.push_back(TFE_TRY(lasting(tensor)));
-  const auto push = [&](BlockingQueue& channel) { return channel.push(context, {&element, 1}); };
-  return StepTable::of(*context.site().device)
-      .with_channel(context.step_id(), key.to_string(), push);
+  const DeviceState& device = *context.site().device;
+  const std::string name = key.to_string();
+  const EntryCharge charge = TFE_TRY(
+      charge_entries(device.context()->entries, 1, BlockingQueue::empty_bytes + name.size()));
+  const auto push = [&](BlockingQueue& channel) {
+    return channel.push(context, {&element, 1}, charge);
+  };
+  return StepTable::of(device).with_channel(context.step_id(), name, push);
 }
 
 /// `deliver` gets the tensor on the receiver's device, and it stays in the rendezvous if that

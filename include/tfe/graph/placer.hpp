@@ -74,12 +74,18 @@ const OpInfo* copy_op(DType dtype) {
 TFE_DETAIL_LINKED std::shared_ptr<Placer> make_placer(DeviceState& device, Placer::Mode mode,
                                                       CopyOps copies);
 
+inline Result<AnchorPtr> anchor_for_graphs(const Result<DeviceState*>& found) {
+  DeviceState* const device = TFE_TRY(found);
+  if (!device->is_remote()) return AnchorPtr(device);
+  return fail(Code::Unimplemented, "a model or a session runs in its own process, but {} is remote",
+              device->name());
+}
+
 /// The device in a model's or a session's options: a CPU or a GPU, or a `Result` of one.
 struct GraphDevice {
   template <DeviceLike On>
     requires(std::is_same_v<FamilyOf<On>, Cpu> || std::is_same_v<FamilyOf<On>, Cuda>)
-  GraphDevice(const On& device)
-      : anchor(state_of(device).map([](DeviceState* state) { return AnchorPtr(state); })) {
+  GraphDevice(const On& device) : anchor(anchor_for_graphs(state_of(device))) {
     if constexpr (std::is_same_v<FamilyOf<On>, Cuda>) {
       placer_for = [](DeviceState& gpu) {
         return make_placer(gpu, Placer::Mode::Loaded, &copy_op<>);

@@ -27,11 +27,12 @@ struct QueueLayout {
 struct TupleQueue {
   static constexpr std::string_view name = "FIFO queue";
 
-  explicit TupleQueue(const QueueLayout& declared)
-      : layout(declared), elements(declared.capacity) {}
+  TupleQueue(const QueueLayout& declared, EntryCharge for_itself)
+      : layout(declared), elements(declared.capacity), charge(std::move(for_itself)) {}
 
   QueueLayout layout;
   BlockingQueue elements;
+  EntryCharge charge;
 };
 
 /// No later call could reach those that wait.

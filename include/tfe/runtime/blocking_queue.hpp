@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/runtime/entry_limit.hpp"
 #include "tfe/runtime/kernel.hpp"
 #include "tfe/runtime/waiter.hpp"
 
@@ -20,12 +21,17 @@ namespace tfe::detail {
 
 class BlockingQueue {
  public:
+  /// About what one costs before it has any element.
+  static constexpr std::size_t empty_bytes = 1024;
+
   /// A negative capacity is unbounded.
   explicit BlockingQueue(std::int64_t capacity)
       : capacity_(capacity < 0 ? SIZE_MAX : static_cast<std::size_t>(capacity)) {}
 
-  /// Moves in each element as there is room. Those that entered before a failure stay.
-  Status push(const KernelContext& context, std::span<Tensors> elements) {
+  /// Moves in each element as there is room. Those that entered before a failure stay, and keep
+  /// `charge` until they have all left.
+  Status push(const KernelContext& context, std::span<Tensors> elements,
+              const EntryCharge& charge) {
     const Waiter waiter = waiter_for(context);
     std::unique_lock lock(point_.mutex);
     TFE_TRY(health_);
@@ -37,7 +43,7 @@ class BlockingQueue {
       if (room && turned_away_) room = health_ ? closed_to_producers() : health_;
       if (!room) return entered == 0 ? room : partly(room.error(), entered, elements.size());
       while (entered < elements.size() && has_room()) {
-        elements_.push_back(std::move(elements[entered++]));
+        elements_.push_back({std::move(elements[entered++]), charge});
       }
       point_.changed.notify_all();
     }
@@ -64,7 +70,9 @@ class BlockingQueue {
                   elements_.size(), count);
     }
     const auto last = static_cast<std::ptrdiff_t>(std::min(count, elements_.size()));
-    taken.assign(elements_.begin(), elements_.begin() + last);
+    taken.reserve(static_cast<std::size_t>(last));
+    std::for_each_n(elements_.begin(), last,
+                    [&](const Stored& each) { taken.push_back(each.tensors); });
     {
       const Unlocked copying(lock);
       TFE_TRY(deliver(taken));
@@ -84,7 +92,7 @@ class BlockingQueue {
 
   /// Drops the elements, and fails pending and later calls with `reason`.
   void abort(const Error& reason) {
-    std::deque<Tensors> dropped;
+    std::deque<Stored> dropped;
     const std::lock_guard lock(point_.mutex);
     health_ = Failure(reason);
     turned_away_ = true;
@@ -103,6 +111,11 @@ class BlockingQueue {
   }
 
  private:
+  struct Stored {
+    Tensors tensors;
+    EntryCharge charge;
+  };
+
   /// How many elements each caller waits for.
   using Line = std::list<std::size_t>;
 
@@ -157,7 +170,7 @@ class BlockingQueue {
 
   std::size_t capacity_;
   WaitPoint point_;
-  std::deque<Tensors> elements_;
+  std::deque<Stored> elements_;
   Line producers_;
   Line consumers_;
   bool closed_ = false;

@@ -22,6 +22,7 @@ inline std::string local_device_name(std::string_view type, int index) {
   return fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index);
 }
 
+class EntryLimit;
 struct OpInfo;
 class StepKeeper;
 
@@ -39,6 +40,8 @@ struct ContextState {
   ThreadPool pool;
   /// Null unless the options ask for it.
   std::shared_ptr<MemoryAccount> memory;
+  /// Null except in a worker.
+  std::shared_ptr<EntryLimit> entries;
   /// For threads that have none of their own. It is null or one of `extensions`.
   std::atomic<Scheduler*> scheduler = nullptr;
   Extensions extensions;
@@ -132,6 +135,9 @@ class DeviceState : public Anchor {
 
   /// Null unless it is remote.
   [[nodiscard]] virtual StepKeeper* remote_steps() { return nullptr; }
+
+  /// Brings the known shape of one of its variables up to date, if other processes can change it.
+  virtual void refresh_shape(const AnyTensor& /*variable*/) {}
 
   /// Whether an op here may have a copy of an input that is on another device.
   virtual Status admit_input(const AnyTensor& /*input*/) const { return {}; }

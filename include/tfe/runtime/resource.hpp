@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "tfe/core/allocate.hpp"
+#include "tfe/runtime/entry_limit.hpp"
 
 namespace tfe {
 
@@ -56,6 +57,7 @@ class ResourceSlot : public Payload {
   const ResourceKind* kind;
   /// "container/name", or empty for a private resource.
   std::string path;
+  EntryCharge charge;
   std::mutex mutex;
 };
 

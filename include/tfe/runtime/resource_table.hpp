@@ -160,6 +160,8 @@ class ResourceTable final : public Extension {
     } else {
       slot = std::make_unique<ObjectSlot>(place.kind);
     }
+    // The table holds the name a second time.
+    slot->charge = TFE_TRY(charge_entries(place.device.context()->entries, 1, 2 * path.size()));
     slot->path = std::move(path);
     return make_resource_handle(std::move(slot), &place.device);
   }

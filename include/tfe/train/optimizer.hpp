@@ -52,8 +52,9 @@ class Optimizer : Linkable {
   /// misshapen gradient or a stop request leaves every variable as it was. In a traced function,
   /// each call takes a step, with the learning rate of that moment; it follows the optimiser if
   /// that moves, and fails once it is gone. Threads that call this at once take turns.
-  /// On a GPU it doesn't wait, so a gradient that proves to come from bad data may still count as a
-  /// step. Its variable and moments stay as they were, and a later read returns its error.
+  /// On a GPU or a worker it doesn't wait, so a gradient that proves to come from bad data may
+  /// still count as a step. Its variable and moments stay as they were, and a later call returns
+  /// its error.
   Status apply(const Result<Gradients>& gradients, Location caller = Location::current()) {
     if (!gradients) return Failure(gradients.error());
     const std::lock_guard lock(turn_.mutex);

@@ -48,7 +48,8 @@ class [[nodiscard]] Cluster {
                                        Location caller = Location::current()) const;
 
   /// Waits until every worker has run what was sent. It clears the failures that no call has
-  /// returned yet, and returns one. A worker that is lost is `Unavailable` each time.
+  /// returned yet, and returns one; a thread whose op failed still hears of that itself. A worker
+  /// that is lost is `Unavailable` each time.
   TFE_DETAIL_LINKED Status wait(Location caller = Location::current()) const;
 
   /// The same for one task.

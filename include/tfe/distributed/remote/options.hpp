@@ -46,7 +46,8 @@ struct WorkerOptions {
   int threads = 0;
   int cpu_devices = 1;
   /// The most bytes of tensors and kernels' work, for all clients together; by default half of the
-  /// machine's memory. Clients may also hold one handle for every 256 of those bytes.
+  /// machine's memory. Handles, queued tensors and names may take as much again, at 256 bytes or
+  /// more each.
   std::optional<std::size_t> memory_limit{};
   /// How long a client may stay silent before its ops are cancelled and its tensors freed.
   std::chrono::duration<double> client_timeout = std::chrono::seconds(60);

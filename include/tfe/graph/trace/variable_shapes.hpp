@@ -21,6 +21,7 @@ struct ShapeGuard {
   [[nodiscard]] bool holds() const {
     auto& variable = static_cast<VariableState&>(*data_of(resource)->payload);
     if (!variable.order.await_shape()) return true;
+    device_state_of(resource)->refresh_shape(resource);
     const std::lock_guard lock(variable.mutex);
     return variable.value.is_null() || variable.value.shape() == shape;
   }
@@ -33,6 +34,7 @@ class VariableShapes {
   Shape shape_of(const AnyTensor& resource) {
     const std::size_t slot = slot_of(resource);
     if (slot < shapes_.size()) return shapes_[slot];
+    if (DeviceState* const device = device_state_of(resource)) device->refresh_shape(resource);
     const Shape shape = value_behind(resource).value_or(AnyTensor()).shape();
     if (shape.has_rank()) guards_.push_back({resource, shape});
     return shapes_.emplace_back(shape);

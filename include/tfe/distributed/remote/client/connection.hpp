@@ -20,6 +20,13 @@
 
 namespace tfe::detail::rpc {
 
+/// For a wait that takes nothing. As on any device, it ignores a stop request that came before it;
+/// one that comes meanwhile ends it, even under an `Uninterruptible`.
+inline StopSignal stops_to_come() {
+  const StopSignal stop = StopSignal::current_or_hidden(nullptr);
+  return stop.requested() ? StopSignal() : stop;
+}
+
 struct Request {
   Ask kind;
   Writer body{};
@@ -29,6 +36,8 @@ struct Request {
   bool in_lane = false;
   bool answered = false;
   bool changes_state = false;
+  /// Whether something is lost if its answer is ignored, as with a dequeue.
+  bool may_take = false;
   Ids spent{};
   /// What a failure is attributed to, if it comes after the call has returned.
   std::string_view op{};
@@ -115,7 +124,8 @@ class Connection final : LinkListener {
     ledger_.add({record.number, request.in_lane ? this_thread_serial() : no_thread, request.size(),
                  request.answered, request.op, request.location});
     if (request.answered) {
-      awaited_.emplace(record.number, Awaited{.destination = std::move(request.destination)});
+      awaited_.emplace(record.number, Awaited{.may_take = request.may_take,
+                                              .destination = std::move(request.destination)});
     }
     if (request.kind == Ask::Chunk) {
       Outgoing message{record.write().bytes(), request.tail, std::move(request.tail_owner)};
@@ -150,16 +160,19 @@ class Connection final : LinkListener {
     const Status waited = await(stop, steady_time_after(wait_limit_), is_answered);
     if (!waited) {
       link_->send_urgent(Writer(Ask::Cancel).number(number));
-      // An op that has already taken something, as a dequeue does, must get to hand it over.
-      static_cast<void>(await({}, steady_time_after(cancellation_grace), is_answered));
+      // An op that has already taken something must get to hand it over.
+      static_cast<void>(await({}, steady_time_after(cancellation_grace), [&] {
+        return is_answered() || !awaited_.find(number)->second.may_take;
+      }));
     }
     std::unique_lock lock(mutex_);
     Awaited awaited = std::move(awaited_.extract(number).mapped());
     if (!awaited.outcome) return Failure(waited.error());
     if (*awaited.outcome) return std::move(*awaited.outcome);
-    if (Lane* lane = find_lane(this_thread_serial());
-        lane != nullptr && lane->untold() && lane->untold()->origin == awaited.origin) {
-      return Failure(lane->tell().error());
+    for (auto& [thread, lane] : lanes_) {
+      if (!lane.untold() || lane.untold()->origin != awaited.origin) continue;
+      if (thread == this_thread_serial()) return Failure(lane.tell().error());
+      static_cast<void>(lane.tell_another());
     }
     lock.unlock();
     const bool gave_up = !waited && awaited.outcome->error().code() == Code::Cancelled;
@@ -181,12 +194,14 @@ class Connection final : LinkListener {
     return counts;
   }
 
-  /// Waits for the streamed requests, and takes the failures that their threads haven't heard of.
+  /// Waits for the streamed requests, and takes the failures that nobody has heard of.
   Status drain(const StopSignal& stop) {
     TFE_TRY(census(stop));
     const std::lock_guard lock(mutex_);
     Status chosen;
-    for (auto& [thread, lane] : lanes_) keep_cause(chosen, lane.tell());
+    for (auto& [thread, lane] : lanes_) {
+      keep_cause(chosen, thread == this_thread_serial() ? lane.tell() : lane.tell_another());
+    }
     return chosen;
   }
 
@@ -219,6 +234,7 @@ class Connection final : LinkListener {
   struct Awaited {
     std::optional<Result<std::string>> outcome{};
     std::uint64_t origin = 0;
+    bool may_take = false;
     AnyTensor destination{};
     std::size_t received = 0;
   };

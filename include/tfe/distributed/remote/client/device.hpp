@@ -102,7 +102,24 @@ class RemoteDevice final : public DeviceState, StepKeeper {
     return may_run_locally(call) ? run_locally(call, outputs) : can_travel;
   }
 
+  // If this fails, so will the read that follows it.
+  void refresh_shape(const AnyTensor& variable) override {
+    const auto worker = connection();
+    if (!worker || !is_shared_variable(variable)) return;
+    const NoAttrs attrs;
+    Operand input(variable, false);
+    Call call{op_info<ops::VarIsInitializedOp, Cpu, bool>(), &attrs, {&input, 1}, {{}, this}};
+    RemoteCall remote(*worker, resources_, call);
+    if (remote.write_op()) static_cast<void>(remote.run_aside());
+  }
+
  private:
+  [[nodiscard]] bool is_shared_variable(const AnyTensor& handle) {
+    VariableState* const variable = as_variable(handle);
+    const std::lock_guard lock(resources_.mutex);
+    return variable != nullptr && variable->is_filled() && remote_behind(*variable).is_shared;
+  }
+
   [[nodiscard]] Result<std::shared_ptr<Connection>> connection() const {
     std::shared_ptr<Connection> current = task_->connection();
     if (current && index() < current->welcome().devices) return current;
@@ -129,10 +146,9 @@ class RemoteDevice final : public DeviceState, StepKeeper {
 
   Result<std::int64_t> begin(std::optional<std::int64_t> wanted) override {
     const std::shared_ptr<Connection> worker = TFE_TRY(connection());
-    Request request{Ask::BeginStep};
+    Request request{.kind = Ask::BeginStep, .may_take = true};
     request.body.flag(wanted.has_value()).integer(wanted.value_or(0));
-    // Were this given up on, the worker would keep a step that nobody ends.
-    const std::string answer = TFE_TRY(worker->ask(std::move(request), {}));
+    const std::string answer = TFE_TRY(worker->ask(std::move(request), stops_to_come()));
     Reader in(answer);
     const std::int64_t id = in.integer();
     TFE_TRY(worker->check_reply(in));

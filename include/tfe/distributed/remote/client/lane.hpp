@@ -8,11 +8,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <stop_token>
 #include <utility>
 
+#include "tfe/devices/component_threads.hpp"
 #include "tfe/distributed/remote/link/link.hpp"
 #include "tfe/distributed/remote/wire/records.hpp"
 
@@ -25,7 +27,20 @@ inline std::uint64_t this_thread_serial() {
   return serial;
 }
 
-/// Its owner locks it.
+/// It expires when this thread ends. A parallel device's thread only works for others, so it has
+/// none.
+inline std::weak_ptr<void> life_of_this_thread() {
+  thread_local bool is_ending = false;
+  struct Life {
+    ~Life() { is_ending = true; }
+    std::shared_ptr<void> token = std::make_shared<char>();
+  };
+  if (is_ending || own_component_threads != nullptr) return {};
+  thread_local const Life life;
+  return life.token;
+}
+
+/// It is made on its thread, and its owner locks it.
 class Lane {
  public:
   /// `next_id` is the connection's one counter.
@@ -76,8 +91,18 @@ class Lane {
   /// Returns the failure that the thread hasn't heard of, if there is one, and gets past it.
   Status tell() {
     if (!untold_) return {};
+    another_knows_ = false;
     link_->append(Writer(Ask::Release).number(std::exchange(id_, (*next_id_)++)));
     return Failure(std::exchange(untold_, std::nullopt)->error);
+  }
+
+  /// The same for another thread, once. The lane's own must still hear of it if it lives, or it
+  /// would go on unaware that its ops were skipped.
+  Status tell_another() {
+    if (!untold_) return {};
+    Status news = std::exchange(another_knows_, true) ? Status() : Failure(untold_->error);
+    if (thread_.expired()) static_cast<void>(tell());
+    return news;
   }
 
   /// `tell`, for a lane that `was_stopped` and has nothing in flight. A thread needn't hear of a
@@ -144,6 +169,8 @@ class Lane {
   std::uint64_t last_change_ = 0;
   std::uint64_t failed_at_ = 0;
   std::optional<Fault> untold_;
+  bool another_knows_ = false;
+  std::weak_ptr<void> thread_ = life_of_this_thread();
   std::atomic<bool> stopped_ = false;
   /// Last used first.
   std::list<Relay> relays_;

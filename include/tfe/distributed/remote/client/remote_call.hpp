@@ -55,7 +55,8 @@ class RemoteCall {
     TFE_TRY(op.infer(*call_, specs_));
     TFE_TRY(write_inputs());
     request_.made = specs_.size();
-    request_.in_lane = !op.releases_waiters;
+    request_.in_lane = !op.releases_waiters && !is_aside_;
+    request_.may_take = answered_ || call_->inputs.empty() || op.only_effects;
     request_.changes_state = op.only_effects;
     request_.op = op.name;
     request_.location = BlamedLine::or_else(call_->site.location);
@@ -65,14 +66,25 @@ class RemoteCall {
                   largest_body, most_outputs, request_.size(), request_.made);
     }
     const StopSignal stop = StopSignal::current(call_->site.stop_token);
-    TFE_TRY(connection_->await_turn(request_, stop));
+    // What ignores stops because it is instant on a local device may have a long wait here.
+    const bool only_looks =
+        innermost_stop_scope == nullptr && call_->site.stop_token == nullptr && !op.only_effects;
+    const StopSignal waiting = only_looks ? stops_to_come() : stop;
+    TFE_TRY(connection_->await_turn(request_, waiting));
     send(stop);
-    if (answered_) return take_answer(connection_->await_answer(number_, stop), outputs);
+    if (answered_) return take_answer(connection_->await_answer(number_, waiting), outputs);
     for (const OutputSpec& spec : specs_) {
       outputs.push_back(TFE_TRY(make_remote_tensor(spec.dtype, spec.shape, device(),
                                                    std::move(leases_[outputs.size()]))));
     }
     return {};
+  }
+
+  /// Runs it only for what the answer says of its variables. It takes no failure from the thread.
+  Status run_aside() {
+    is_aside_ = true;
+    Tensors unused;
+    return run(unused);
   }
 
  private:
@@ -132,9 +144,10 @@ class RemoteCall {
       for (VariableState* variable : variables_)
         remote_behind(*variable).doubts += casts_doubt_ ? 1 : 0;
     }
-    answered_ |= casts_doubt_ || std::ranges::any_of(specs_, [](const OutputSpec& spec) {
-                   return spec.dtype == DType::Resource || !spec.shape.is_known();
-                 });
+    answered_ |=
+        is_aside_ || casts_doubt_ || std::ranges::any_of(specs_, [](const OutputSpec& spec) {
+          return spec.dtype == DType::Resource || !spec.shape.is_known();
+        });
     request_.answered = answered_;
     if (call_->op->in_place) spend_last_uses();
     number_ = connection_->send(std::move(request_), stop);
@@ -228,6 +241,7 @@ class RemoteCall {
   std::uint64_t number_ = 0;
   bool answered_ = false;
   bool casts_doubt_ = false;
+  bool is_aside_ = false;
 };
 
 }  // namespace tfe::detail::rpc

@@ -73,7 +73,7 @@ inline Result<AnyTensor> download(Connection& connection, const AnyTensor& sourc
   AnyTensor here = TFE_TRY(allocate_on_host(source.dtype(), source.shape(), nullptr));
   const bool is_chunked = bytes_of(here).size() > inline_bytes;
   if (is_chunked) get.destination = here;
-  const std::string answer = TFE_TRY(connection.ask(std::move(get), StopSignal::current()));
+  const std::string answer = TFE_TRY(connection.ask(std::move(get), stops_to_come()));
   if (is_chunked) {
     settle_bools(here);
   } else {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <unordered_map>
@@ -37,6 +38,7 @@ class Holdings {
 
   void poison(std::uint64_t first, std::uint64_t count, const Fault& fault) {
     const std::lock_guard lock(mutex_);
+    if (count > 0 && !held_.contains(first)) note_unheld(first, count, fault);
     for (std::uint64_t i = 0; i < count; ++i) {
       if (const auto found = held_.find(first + i); found != held_.end())
         found->second.fault = fault;
@@ -88,6 +90,21 @@ class Holdings {
     std::optional<Fault> fault{};
   };
 
+  /// Failed values that there was no room for.
+  struct Unheld {
+    std::uint64_t first, end;
+    Fault fault;
+  };
+
+  void note_unheld(std::uint64_t first, std::uint64_t count, const Fault& fault) {
+    constexpr std::size_t remembered = 64;
+    if (unheld_.empty() || unheld_.back().fault.origin != fault.origin) {
+      if (unheld_.size() == remembered) unheld_.pop_front();
+      unheld_.push_back({first, first, fault});
+    }
+    unheld_.back().end = first + count;
+  }
+
   Result<Held*> find(std::uint64_t id, std::uint64_t& origin) {
     const auto found = held_.find(id);
     if (found != held_.end() && found->second.fault) {
@@ -95,12 +112,18 @@ class Holdings {
       return Failure(found->second.fault->error);
     }
     if (found != held_.end() && !found->second.value.is_null()) return &found->second;
+    for (const Unheld& range : unheld_) {
+      if (id < range.first || id >= range.end) continue;
+      origin = range.fault.origin;
+      return Failure(range.fault.error);
+    }
     return invalid_argument("the worker has no value {}: it was never made, or was released", id);
   }
 
   Host* host_;
   std::mutex mutex_;
   std::unordered_map<std::uint64_t, Held> held_;
+  std::deque<Unheld> unheld_;
 };
 
 }  // namespace tfe::detail::rpc

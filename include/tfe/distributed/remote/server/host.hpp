@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "tfe/distributed/remote/server/catalogue.hpp"
@@ -23,6 +24,7 @@ class Host {
         catalogue_(table) {
     if (!context_.status()) return;
     for (int i = 0; i < options.cpu_devices; ++i) devices_.push_back(*state_of(context_.device(i)));
+    devices_[0]->context()->entries = entries_;
     steps().scatter_fresh_ids();
     Welcome welcome{options.client_timeout, options.cpu_devices};
     catalogue_.list(welcome);
@@ -46,24 +48,26 @@ class Host {
     return {{clients_, handles_, bytes, memory_limit_}, steps().live()};
   }
 
-  Status add_client() { return take(clients_, 1, most_clients, "clients"); }
+  Status add_client() {
+    if (++clients_ <= most_clients) return {};
+    --clients_;
+    return fail(Code::ResourceExhausted, "the worker has its limit of {} clients", most_clients);
+  }
   void remove_client() { --clients_; }
 
   Status add_handles(std::size_t count) {
-    return take(handles_, count, memory_limit_ / bytes_per_handle, "handles");
+    TFE_TRY(entries_->take(count));
+    handles_ += count;
+    return {};
   }
-  void remove_handles(std::size_t count) { handles_ -= count; }
+  void remove_handles(std::size_t count) {
+    handles_ -= count;
+    entries_->give_back(count);
+  }
 
  private:
-  static Status take(std::atomic<std::size_t>& taken, std::size_t more, std::size_t most,
-                     std::string_view what) {
-    if (taken.fetch_add(more) + more <= most) return {};
-    taken -= more;
-    return fail(Code::ResourceExhausted, "{} more would pass the worker's limit of {} {}", more,
-                most, what);
-  }
-
   std::size_t memory_limit_;
+  std::shared_ptr<EntryLimit> entries_ = std::make_shared<EntryLimit>(memory_limit_);
   Context<Cpu> context_;
   Catalogue catalogue_;
   std::vector<DeviceState*> devices_;

@@ -255,6 +255,8 @@ class Interpreter {
     const std::int64_t wanted = in.integer();
     TFE_TRY(in.finish());
     TFE_TRY(check_bookmarks(steps_.size() + 1, "open steps"));
+    // A client that has given up would never end it.
+    if (StopSignal::current().requested()) return cancelled();
     const std::int64_t id =
         TFE_TRY(host_->steps().begin(is_chosen ? std::optional(wanted) : std::nullopt));
     steps_.insert(id);

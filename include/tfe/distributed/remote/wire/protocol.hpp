@@ -74,8 +74,6 @@ inline constexpr std::size_t largest_backlog = std::size_t{64} << 20;
 
 inline constexpr std::size_t most_clients = 1024;
 inline constexpr int most_devices = 1024;
-/// A worker allows one handle for this much of its memory limit.
-inline constexpr std::size_t bytes_per_handle = 256;
 /// Per client: ops that wait at once, as dequeues do.
 inline constexpr std::size_t most_waiting_ops = 256;
 /// Per client: stop sources, failed lanes, and open steps.
