@@ -5,6 +5,7 @@
 #include <tfe/async.hpp>
 #include <tfe/devices.hpp>
 #include <tfe/function.hpp>
+#include <tfe/graph/placer.hpp>
 #include <tfe/io.hpp>
 #include <tfe/transforms.hpp>
 
@@ -211,6 +212,11 @@ TEST_CASE("an op that a worker can't run is refused, or runs here under soft pla
   const auto y = unwrap(tfe::map(doubled, tfe::Op<Halved>()(soft.number(5))));
   CHECK(y.device_name() == soft.device.name());
   CHECK(only(y) == 5);
+}
+
+TEST_CASE("models and sessions refuse a remote device") {
+  const Pair pair;
+  check_code(tfe::detail::GraphDevice(pair.client.device).anchor, Code::Unimplemented, "is remote");
 }
 
 TEST_CASE("a streamed op's failure comes once, with its line, and holds back what followed") {
