@@ -53,7 +53,10 @@ class Partition {
 
  private:
   void set(bool cut) const {
-    if (Site::far_namespace().empty()) return cut ? far_side_->freeze() : far_side_->thaw();
+    if (Site::far_namespace().empty()) {
+      cut ? far_side_->freeze() : far_side_->thaw();
+      return;
+    }
     Process command({"sh", "-c", Site::setting(cut ? "TFE_TEST_CUT" : "TFE_TEST_MEND")});
     CHECK(command.wait() == 0);
   }

@@ -47,7 +47,8 @@ class Process {
     std::string line;
     for (char letter = 0; read(output_, &letter, 1) == 1; all += letter) {
       if (letter == '\n' && line.starts_with(start)) return line.substr(start.size());
-      line = letter == '\n' ? "" : line + letter;
+      line += letter;
+      if (letter == '\n') line.clear();
     }
     FAIL("the process ended without saying \"" << start << "\":\n" << all);
     return {};

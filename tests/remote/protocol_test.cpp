@@ -199,7 +199,7 @@ TEST_CASE("a broken stream ends that session alone, with the reason") {
     client.send(message);
     check_code(client.await_end(), code, text);
   };
-  SECTION("an unknown kind") { ends("\x70", Code::InvalidArgument, "kind 112"); }
+  SECTION("an unknown kind") { ends(std::string(1, 112), Code::InvalidArgument, "kind 112"); }
   SECTION("a cut record") { ends(stats.substr(0, 3), Code::InvalidArgument, "cut"); }
   SECTION("a request that comes twice") { ends(stats + stats, Code::InvalidArgument, "must rise"); }
   SECTION("a request behind a ping") {
@@ -392,7 +392,7 @@ TEST_CASE("no damage to a message can bring a worker down") {
     for (std::size_t i = dice.below(3); i < 3; ++i)
       message[dice.below(message.size())] = static_cast<char>(dice.below(256));
     client.send(message);
-    client.send("\x70");
+    client.send(std::string(1, 112));
     REQUIRE(client.await_end().error().code() == Code::InvalidArgument);
   }
   CHECK(only(pair.client.number(1) + 1) == 2);

@@ -138,8 +138,11 @@ class Step : public Rendezvous {
   /// Any thread may call it, though not during `end`.
   void abort(const Error& reason) const {
     if (!open_on_) return;
-    if (detail::StepKeeper* remote = device().remote_steps()) return remote->abort(id(), reason);
-    detail::StepTable::of(device()).abort(id(), reason);
+    if (detail::StepKeeper* remote = device().remote_steps()) {
+      remote->abort(id(), reason);
+    } else {
+      detail::StepTable::of(device()).abort(id(), reason);
+    }
   }
 
   /// Ends the step now, unless it has ended.

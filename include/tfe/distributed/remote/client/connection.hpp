@@ -65,7 +65,7 @@ class Connection final : LinkListener {
   Status open(const StopSignal& stop, SteadyTime deadline) {
     TFE_TRY(link_->start(*this));
     started_ = true;
-    const Status welcomed = await(stop, deadline, [&] { return welcome_.has_value(); });
+    Status welcomed = await(stop, deadline, [&] { return welcome_.has_value(); });
     if (welcomed || welcomed.error().code() != Code::DeadlineExceeded) return welcomed;
     return fail(Code::Unavailable, "{}: it didn't answer in time", peer_);
   }

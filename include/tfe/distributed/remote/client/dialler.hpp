@@ -73,7 +73,7 @@ class Dialler {
     const SteadyTime deadline = steady_time_after(timeout_);
     const std::string peer = fmt::format("{} at {}", name_of_task(task), address.to_string());
     for (auto pause = std::chrono::milliseconds(5);; pause = std::min(2 * pause, longest_pause)) {
-      const auto connection = std::make_shared<Connection>(
+      auto connection = std::make_shared<Connection>(
           peer, std::make_shared<ClientLink>(address, credentials_, timeout_), wait_limit_);
       const Status opened = connection->open(stop, deadline);
       if (opened) return connection;

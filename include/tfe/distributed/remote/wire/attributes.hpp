@@ -65,10 +65,13 @@ class AttrWriter final : AttrCodec {
   void exchange(AnyTensor& value) override {
     out_->dtype(value.dtype());
     if (value.is_null()) return;
-    if (!dtypes::all.contains(value.dtype())) return refuse("is a tensor that holds no numbers");
-    const Result<AnyTensor> here = on_host(value);
-    if (!here) return note(Failure(here.error()));
-    out_->shape(here->shape()).text(bytes_of(*here));
+    if (!dtypes::all.contains(value.dtype())) {
+      refuse("is a tensor that holds no numbers");
+    } else if (const Result<AnyTensor> here = on_host(value)) {
+      out_->shape(here->shape()).text(bytes_of(*here));
+    } else {
+      note(Failure(here.error()));
+    }
   }
 
   std::size_t exchange_count(std::size_t count) override {
@@ -119,9 +122,11 @@ class AttrReader final : AttrCodec {
   }
 
   void exchange(AnyTensor& value) override {
-    const Result<AnyTensor> read = read_tensor();
-    if (!read) return note(Failure(read.error()));
-    value = *read;
+    if (const Result<AnyTensor> read = read_tensor()) {
+      value = *read;
+    } else {
+      note(Failure(read.error()));
+    }
   }
 
   Result<AnyTensor> read_tensor() {
