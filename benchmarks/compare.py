@@ -1,4 +1,4 @@
-"""Times tfe beside LibTorch and TensorFlow. Run it through tools/bench.sh.
+"""Times tfe beside LibTorch, TensorFlow and ONNX Runtime. Run it through tools/bench.sh.
 
 The libraries take turns over several rounds, so that a slow spell of the machine hits them all,
 and each one's least time counts. It fails if their values differ.
@@ -6,121 +6,78 @@ and each one's least time counts. It fails if their values differ.
 
 import argparse
 import json
-import math
 import re
 import subprocess
 import sys
+from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
+from chart import draw_chart
 from compile_time import compile_table
-from measurements import CONTENDERS, Measurement, disagreement, list_cases, measure
+from measurements import CONTENDERS, Measurement, disagreement, list_cases, measure, measure_bounds
 from models import MEMORY_CASE, MODEL_CASES, ModelTimings, memory_over_calls, time_models
-from runtime import RuntimeTiming, time_runtime
-
-LIBRARIES = {"tfe": "tfe", "libtorch": "LibTorch", "tensorflow": "TensorFlow"}
-
-Timings = dict[tuple[str, int], dict[str, float]]
-"""Each library's seconds, by case and thread count."""
+from results import Timing, Timings
+from runtime import time_runtime
+from tables import (
+    model_table,
+    print_markdown,
+    runtime_table,
+    speed_table,
+    start_table,
+    summary_table,
+)
 
 Record = dict[str, object]
 
+# The libraries take turns this often, since the machine's speed drifts within a whole round.
+CASES_PER_TURN = 8
+
 
 def time_cases(build: Path, cases: list[str], thread_counts: list[int], rounds: int) -> Timings:
-    timings: Timings = {
-        (case, threads): dict.fromkeys(LIBRARIES, math.inf)
-        for threads in thread_counts
-        for case in cases
-    }
+    timings = {case: {threads: Timing() for threads in thread_counts} for case in cases}
     references: dict[str, Measurement] = {}
+    turns = [cases[i : i + CASES_PER_TURN] for i in range(0, len(cases), CASES_PER_TURN)]
     for round_number in range(1, rounds + 1):
         print(f"round {round_number} of {rounds}", file=sys.stderr)
-        for threads in thread_counts:
+        for threads, turn in product(thread_counts, turns):
             for contender in CONTENDERS:
-                for run in measure(build, contender, cases, threads):
+                for run in measure(build, contender, turn, threads):
                     if problem := disagreement(references.setdefault(run.case, run), run):
                         sys.exit(f"error: {problem}")
-                    seconds = timings[run.case, threads]
-                    seconds[run.library] = min(seconds[run.library], run.seconds)
+                    timings[run.case][threads].note(run.library, run.seconds)
+            for case, bound in measure_bounds(build, turn, threads).items():
+                timing = timings[case][threads]
+                if timing.bound is None or bound.seconds < timing.bound.seconds:
+                    timing.bound = bound
     return timings
 
 
-def microseconds(seconds: float) -> str:
-    """To three significant digits, or to the nearest microsecond."""
-    value = seconds * 1e6
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(value)))}f}"
-
-
-def speed_table(timings: Timings) -> list[list[str]]:
-    titles = [f"{title}, µs" for title in LIBRARIES.values()]
-    rows = [["Case", "Threads", *titles, "Faster peer / tfe"]]
-    for (case, threads), seconds in timings.items():
-        ratio = min(seconds["libtorch"], seconds["tensorflow"]) / seconds["tfe"]
-        rows.append([case, str(threads), *map(microseconds, seconds.values()), f"{ratio:.2f}"])
-    return rows
-
-
-def model_table(timings: ModelTimings) -> list[list[str]]:
-    rows = [["Model at batch 1", "Threads", "tfe, µs", "TensorFlow, µs", "TensorFlow / tfe"]]
-    for (case, threads), costs in timings.items():
-        ours, theirs = (each.seconds for each in costs.values())
-        times = map(microseconds, (ours, theirs))
-        rows.append([case, str(threads), *times, f"{theirs / ours:.2f}"])
-    return rows
-
-
-def start_table(timings: ModelTimings) -> list[list[str]]:
-    titles = ["First result, ms", "Peak by then, MB", "Peak after many, MB"]
-    rows = [["Whole process: tfe, TensorFlow, ratio", "Threads", *titles]]
-    for (case, threads), costs in timings.items():
-        columns = zip(
-            *(
-                (each.start_seconds * 1e3, each.start_bytes / 1e6, each.later_bytes / 1e6)
-                for each in costs.values()
-            ),
-            strict=True,
-        )
-        cells = [f"{ours:.1f}, {theirs:.0f}, {theirs / ours:4.1f}" for ours, theirs in columns]
-        rows.append([case, str(threads), *cells])
-    return rows
-
-
-def model_records(timings: ModelTimings) -> list[Record]:
-    records: list[Record] = []
-    for (case, threads), costs in timings.items():
-        seconds = {library: each.seconds for library, each in costs.items()}
-        records.append({"case": case, "threads": threads, "seconds": seconds})
-        records.append(
-            {
-                "case": f"{case}_start",
-                "threads": threads,
-                "seconds": {library: each.start_seconds for library, each in costs.items()},
-                "peak_bytes": {library: each.start_bytes for library, each in costs.items()},
-            }
-        )
-    return records
-
-
-def runtime_table(timings: dict[str, RuntimeTiming]) -> list[list[str]]:
-    rows = [["Runtime case", "Time, µs", "Worst, µs"]]
-    for case, (seconds, worst) in sorted(timings.items()):
-        rows.append([case, microseconds(seconds), microseconds(worst) if worst else ""])
-    return rows
-
-
-def print_markdown(rows: list[list[str]]) -> None:
-    """Prints a heading and rows, with the first column aligned left and the others right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    print()
-    for first, *others in [rows[0], rule, *rows[1:]]:
-        cells = [first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]
-        print(f"| {' | '.join(cells)} |", flush=True)
+def steady_timings(costs: ModelTimings) -> Timings:
+    timings: Timings = {}
+    for (case, threads), by_library in costs.items():
+        seconds = {library: each.seconds for library, each in by_library.items()}
+        timings.setdefault(case, {})[threads] = Timing(seconds)
+    return timings
 
 
 def case_records(timings: Timings) -> list[Record]:
     return [
-        {"case": case, "threads": threads, "seconds": seconds}
-        for (case, threads), seconds in timings.items()
+        {"case": case, "threads": threads, **asdict(timing)}
+        for case, by_threads in timings.items()
+        for threads, timing in by_threads.items()
+    ]
+
+
+def start_records(timings: ModelTimings) -> list[Record]:
+    return [
+        {
+            "case": f"{case}_start",
+            "threads": threads,
+            "seconds": {library: each.start_seconds for library, each in costs.items()},
+            "peak_bytes": {library: each.start_bytes for library, each in costs.items()},
+        }
+        for (case, threads), costs in timings.items()
     ]
 
 
@@ -138,7 +95,7 @@ def positive(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench.sh", description=__doc__)
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for cases")
-    parser.add_argument("--rounds", type=positive, default=4)
+    parser.add_argument("--rounds", type=positive, default=2)
     parser.add_argument("--threads", type=positive, nargs="+", default=[1, 2])
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--json", type=Path, required=True, help=argparse.SUPPRESS)
@@ -154,21 +111,23 @@ def main() -> None:
 
     cases = [name for name in chosen if name in all_cases]
     models = [name for name in chosen if name in MODEL_CASES]
-    records: list[Record] = []
+    timings: Timings = {}
     if cases or models:
         arguments.json.unlink(missing_ok=True)
     if cases:
         timings = time_cases(build, cases, arguments.threads, arguments.rounds)
-        records += case_records(timings)
-        write_json(arguments.json, records)
+        write_json(arguments.json, case_records(timings))
         print_markdown(speed_table(timings))
-        print("\nAll three libraries computed the same values.")
     if models:
-        costs = time_models(build, models, arguments.threads, min(arguments.rounds, 2))
-        write_json(arguments.json, records + model_records(costs))
-        print_markdown(model_table(costs))
+        costs = time_models(build, models, arguments.threads, (arguments.rounds + 1) // 2)
+        timings |= steady_timings(costs)
+        write_json(arguments.json, case_records(timings) + start_records(costs))
+        print_markdown(model_table(steady_timings(costs)))
         print_markdown(start_table(costs))
-        print("\nBoth libraries computed the same values.")
+    if timings:
+        print_markdown(summary_table(timings))
+        print("\nAll libraries computed the same values.")
+        draw_chart(arguments.json.with_suffix(".svg"), timings, arguments.threads[0])
     if MEMORY_CASE in chosen:
         resident = memory_over_calls(build)
         rows = [[f"{calls:,}", f"{size // 1000:,}"] for calls, size in resident.items()]

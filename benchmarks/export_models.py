@@ -1,7 +1,10 @@
-"""Exports the benchmark's models from Keras, with seeded random weights, as NAME/saved_model."""
+"""Exports the benchmark's models from Keras, with seeded random weights, as NAME/saved_model, and
+converts each to NAME/model.onnx."""
 
 import argparse
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -63,20 +66,33 @@ BUILDERS: tuple[Callable[[], keras.Model], ...] = (
 )
 
 
+def export(build: Callable[[], keras.Model], folder: Path) -> None:
+    keras.backend.clear_session()
+    keras.utils.set_random_seed(0)
+    unfinished = folder.with_suffix(".part")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    build().export(str(unfinished), verbose=False)
+    unfinished.rename(folder)
+
+
+def convert(folder: Path, path: Path) -> None:
+    unfinished = path.with_suffix(".part")
+    options = ["--saved-model", str(folder), "--opset", "18", "--output", str(unfinished)]
+    signature = ["--signature_def", "serving_default"]
+    subprocess.run([sys.executable, "-m", "tf2onnx.convert", *options, *signature], check=True)
+    unfinished.rename(path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="models that are already there are kept")
     root = parser.parse_args().folder
     for build in BUILDERS:
         folder = root / build.__name__ / "saved_model"
-        if folder.exists():
-            continue
-        keras.backend.clear_session()
-        keras.utils.set_random_seed(0)
-        unfinished = folder.with_suffix(".part")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        build().export(str(unfinished), verbose=False)
-        unfinished.rename(folder)
+        if not folder.exists():
+            export(build, folder)
+        if not folder.with_name("model.onnx").exists():
+            convert(folder, folder.with_name("model.onnx"))
 
 
 if __name__ == "__main__":

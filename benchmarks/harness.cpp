@@ -5,8 +5,10 @@
 #include "harness.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <iostream>
 #include <limits>
+#include <stdexcept>
 #include <string_view>
 
 namespace bench {
@@ -42,7 +44,9 @@ double measure(const Variant& variant) {
 }
 
 void run_case(const Case& chosen) {
-  for (const Variant& variant : prepare(chosen.workload, generate_inputs(chosen))) {
+  const std::vector<Variant> variants = prepare(chosen, generate_inputs(chosen));
+  if (variants.empty()) throw std::logic_error("this program can't compute " + chosen.name);
+  for (const Variant& variant : variants) {
     // The second evaluation is the one checked, since it depends on any state the first one left.
     variant.evaluate();
     const Outputs outputs = variant.evaluate();
@@ -55,7 +59,7 @@ void run_case(const Case& chosen) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const std::vector<std::string_view> names(argv + 1, argv + argc);
   int no_flags = 1;
   benchmark::Initialize(&no_flags, argv);
@@ -74,4 +78,7 @@ int main(int argc, char** argv) {
     bench::run_case(*chosen);
   }
   return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

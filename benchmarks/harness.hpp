@@ -36,6 +36,6 @@ struct Variant {
 };
 
 /// Each library's program defines this. Inputs are converted here, outside the timed step.
-std::vector<Variant> prepare(Workload workload, const std::vector<Array>& inputs);
+std::vector<Variant> prepare(const Case& chosen, const std::vector<Array>& inputs);
 
 }  // namespace bench

@@ -43,6 +43,7 @@ class Contender:
 
 CONTENDERS = (
     Contender("tfe", "tfe", {}),
+    Contender("tfe_default_flags", "tfe at default flags", {}),
     Contender("libtorch", "libtorch", malloc_settings()),
     Contender("libtorch", "libtorch without malloc's caches", NO_MALLOC_CACHES),
     Contender("tensorflow", "tensorflow with oneDNN", TENSORFLOW | {"TF_ENABLE_ONEDNN_OPTS": "1"}),
@@ -81,6 +82,20 @@ def measure(build: Path, contender: Contender, cases: list[str], threads: int) -
             Measurement(case, threads, contender.library, label, float(seconds), digests)
         )
     return measurements
+
+
+@dataclass(frozen=True)
+class Bound:
+    """The time that a bare loop takes for a case's arithmetic or for its traffic."""
+
+    kind: str
+    seconds: float
+
+
+def measure_bounds(build: Path, cases: list[str], threads: int) -> dict[str, Bound]:
+    command = [str(build / "benchmarks" / "machine_peaks"), str(threads), *cases]
+    lines = [line.split("\t") for line in subprocess.check_output(command, text=True).splitlines()]
+    return {case: Bound(kind, float(seconds)) for case, kind, seconds in lines}
 
 
 def disagreement(a: Measurement, b: Measurement, tolerance: float = TOLERANCE) -> str | None:

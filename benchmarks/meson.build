@@ -12,12 +12,24 @@ harness_dep = declare_dependency(
   dependencies: benchmark_dep,
 )
 
-executable(
-  'with_tfe',
-  'with_tfe.cpp',
-  include_directories: demo_headers,
-  dependencies: [harness_dep, tfe_dep],
-)
+# The second takes back -march=native, as in the build of a user who sets no flags.
+baselines = {'x86_64': '-march=x86-64', 'aarch64': '-march=armv8-a'}
+tfe_builds = {'tfe': [], 'tfe_default_flags': baselines.get(host_machine.cpu_family(), [])}
+foreach name, flags : tfe_builds
+  executable(
+    'with_' + name,
+    'with_tfe/array_ops.cpp',
+    'with_tfe/prepare.cpp',
+    'with_tfe/products.cpp',
+    'with_tfe/steps.cpp',
+    'with_tfe/traced.cpp',
+    cpp_args: flags,
+    include_directories: demo_headers,
+    dependencies: [harness_dep, tfe_dep],
+  )
+endforeach
+
+executable('machine_peaks', 'machine_peaks.cpp', dependencies: [harness_dep, dependency('threads')])
 
 # A model's programs link nothing that they don't need, since their start is timed.
 executable('model_tfe', 'model_harness.cpp', 'model_tfe.cpp', dependencies: tfe_graph_dep)
@@ -57,10 +69,12 @@ endforeach
 
 peers = {
   'libtorch': {
+    'sources': ['with_libtorch/prepare.cpp', 'with_libtorch/steps.cpp'],
     'includes': ['include', 'include/torch/csrc/api/include'],
     'libraries': ['-ltorch', '-ltorch_cpu', '-lc10'],
   },
   'tensorflow': {
+    'sources': ['with_tensorflow/prepare.cpp'],
     'includes': ['include'],
     'libraries': ['-ltensorflow', '-ltensorflow_framework'],
   },
@@ -84,7 +98,7 @@ foreach name, peer : peers
 
   executable(
     'with_' + name,
-    'with_@0@.cpp'.format(name),
+    peer['sources'],
     dependencies: [harness_dep, peer_dep],
     build_rpath: prefix / 'lib',
   )
@@ -112,3 +126,15 @@ foreach name, peer : peers
     )
   endif
 endforeach
+
+onnxruntime = get_option('onnxruntime_prefix')
+if onnxruntime != ''
+  executable(
+    'model_onnxruntime',
+    'model_harness.cpp',
+    'model_onnxruntime.cpp',
+    cpp_args: '-isystem' + onnxruntime / 'include',
+    link_args: ['-L' + onnxruntime / 'lib', '-Wl,--allow-shlib-undefined', '-lonnxruntime'],
+    build_rpath: onnxruntime / 'lib',
+  )
+endif

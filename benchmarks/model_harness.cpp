@@ -50,11 +50,11 @@ double seconds_of(Model& model, int runs) {
 /// The least of the means of short spells.
 void time_runs(Model& model) {
   int runs = 1;
-  seconds_of(model, 2);
+  seconds_of(model, 1);
   while (seconds_of(model, runs) < 0.002) runs *= 2;
   double least = std::numeric_limits<double>::infinity();
   double total = 0;
-  for (int spell = 0; spell < 10 || total < 0.5; ++spell) {
+  for (int spell = 0; total < 0.5 || spell < (total < 2 ? 10 : 3); ++spell) {
     const double seconds = seconds_of(model, runs);
     least = std::min(least, seconds / runs);
     total += seconds;

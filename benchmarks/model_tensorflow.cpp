@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "model_harness.hpp"
-#include "tensorflow_status.hpp"
+#include "with_tensorflow/status.hpp"
 
 namespace bench {
 namespace {

@@ -1,4 +1,4 @@
-"""Times whole SavedModels at batch 1, and the processes that load them.
+"""Times whole SavedModels at batches of 1 and 16, and the processes that load them.
 
 As a program, it takes the arguments of tools/bench.sh, and succeeds if they pick any of its cases.
 """
@@ -15,16 +15,20 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from measurements import TENSORFLOW, Contender, Measurement, disagreement
+from measurements import TENSORFLOW, Contender, Measurement, disagreement, malloc_settings
 
-MODEL_CASES = {
-    "model_mlp": (1, 20),
-    "model_lstm": (1, 12, 8),
-    "model_mobilenet_v2_224": (1, 224, 224, 3),
-    "model_resnet50_224": (1, 224, 224, 3),
-    "model_bert_small": (1, 128),
+EXAMPLE_SHAPES = {
+    "mlp": (20,),
+    "lstm": (12, 8),
+    "mobilenet_v2_224": (224, 224, 3),
+    "resnet50_224": (224, 224, 3),
+    "bert_small": (128,),
 }
-"""The shape of each one's input."""
+MODEL_CASES = {
+    f"model_{model}{suffix}": (model, batch)
+    for batch, suffix in [(1, ""), (16, "_batch_16")]
+    for model in EXAMPLE_SHAPES
+}
 
 MEMORY_CASE = "model_memory"
 
@@ -43,14 +47,15 @@ class Costs(NamedTuple):
 
 
 ModelTimings = dict[tuple[str, int], dict[str, Costs]]
-"""The least of each cost, for tfe and then TensorFlow, by case and thread count."""
+"""The least of each cost, for each library, by case and thread count."""
 
 
-def contenders(threads: int) -> Iterator[Contender]:
+def contenders(threads: int, batch: int) -> Iterator[Contender]:
     yield Contender("tfe", "tfe", {})
+    yield Contender("onnxruntime", "onnxruntime", malloc_settings(hugetlb=1))
     # The default malloc takes less memory, and the tuned one less time.
     plain = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_NUM_INTEROP_THREADS": "-1"}
-    variants = [plain, TENSORFLOW | plain]
+    variants = [plain, TENSORFLOW | plain] if batch == 1 else [TENSORFLOW | plain]
     if threads > 1:
         variants.append(TENSORFLOW | {"TF_NUM_INTEROP_THREADS": str(threads)})
     for onednn, variant in product("10", variants):
@@ -58,8 +63,8 @@ def contenders(threads: int) -> Iterator[Contender]:
         yield Contender("tensorflow", f"tensorflow with {settings}", settings)
 
 
-def model_folder(case: str) -> Path:
-    name = Path(case.removeprefix("model_")) / "saved_model"
+def model_folder(model: str) -> Path:
+    name = Path(model) / "saved_model"
     for folder in os.environ.get("TFE_MODELS", "").split(":"):
         if (folder / name).is_dir():
             return folder / name
@@ -71,9 +76,9 @@ def run_process(
 ) -> tuple[float, list[list[str]]]:
     """The seconds until its first line, and the fields of each line. It gets a core a thread."""
     program = build / "benchmarks" / f"model_{contender.library}"
-    command = [
-        str(each) for each in (program, mode, model_folder(case), threads, *MODEL_CASES[case])
-    ]
+    model, batch = MODEL_CASES[case]
+    arguments = (mode, model_folder(model), threads, batch, *EXAMPLE_SHAPES[model])
+    command = [str(each) for each in (program, *arguments)]
     environment = os.environ | contender.environment
     cores = os.sched_getaffinity(0)
     # TensorFlow logs some lines at any level, so the log is shown only after a failure.
@@ -102,7 +107,7 @@ def time_models(
     for round_number, threads, case in product(range(1, rounds + 1), thread_counts, cases):
         print(f"round {round_number} of {rounds}: {case} on {threads}", file=sys.stderr)
         best = timings.setdefault((case, threads), {})
-        for contender in contenders(threads):
+        for contender in contenders(threads, MODEL_CASES[case][1]):
             start_seconds, lines = run_process(build, contender, "time", case, threads)
             (start_bytes, *outputs), (seconds, later_bytes) = lines
             costs = Costs(float(seconds), start_seconds, int(start_bytes), int(later_bytes))
@@ -117,7 +122,7 @@ def time_models(
 
 def memory_over_calls(build: Path) -> dict[int, int]:
     """tfe's resident bytes after some counts of calls, up to 50,000."""
-    _, lines = run_process(build, next(contenders(2)), "repeat", "model_lstm", 2)
+    _, lines = run_process(build, next(contenders(2, 1)), "repeat", "model_lstm", 2)
     return {int(calls): int(size) for calls, size in lines[1:]}
 
 

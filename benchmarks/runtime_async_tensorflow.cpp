@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "runtime_async.hpp"
-#include "tensorflow_eager.hpp"
+#include "with_tensorflow/eager.hpp"
 
 namespace {
 

@@ -8,6 +8,7 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arg_reduce.hpp"
 #include "tfe/ops/arithmetic.hpp"
+#include "tfe/ops/attention.hpp"
 #include "tfe/ops/cast.hpp"
 #include "tfe/ops/compare.hpp"
 #include "tfe/ops/complex.hpp"
@@ -54,6 +55,7 @@
 
 #if !defined(TFE_PRECOMPILED)
 #include "tfe/cpu/arg_reduce.hpp"
+#include "tfe/cpu/attention.hpp"
 #include "tfe/cpu/cast.hpp"
 #include "tfe/cpu/conv.hpp"
 #include "tfe/cpu/dropout.hpp"

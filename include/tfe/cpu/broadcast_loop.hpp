@@ -17,16 +17,6 @@
 
 namespace tfe::detail {
 
-struct RunInput {
-  const void* data;
-  /// Whether `data` is one element that stands for the whole run.
-  bool repeats;
-};
-
-/// Returns false if it met integers that the op refuses.
-using RunLoop = bool (*)(const void* attrs, const RunInput* inputs, void* output,
-                         std::int64_t count);
-
 /// How a broadcast loop moves elements of one type.
 struct LoopElement {
   WalkCopy gather;

@@ -143,6 +143,13 @@ struct ElementwiseKernel;
 
 template <class Def, class T, class... In, class Out>
 struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
+  /// Null if the op converts or checks anything.
+  static constexpr RunLoop sole_loop() {
+    constexpr const LoopPlan& plan = loop_plan<Def, ElementOfKind<Out, T>, ElementOfKind<In, T>...>;
+    constexpr bool checks = !plan.integer_rule.empty() || requires { &Def::check_output; };
+    return plan.converts || checks ? nullptr : plan.loop;
+  }
+
   static Status run(KernelContext& context, const typename Def::Attrs& attrs,
                     View<const ElementOfKind<In, T>>... inputs,
                     View<ElementOfKind<Out, T>> output) {

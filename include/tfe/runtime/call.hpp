@@ -91,6 +91,17 @@ struct OpSpelling {
   std::string_view dtype_attribute{};
 };
 
+/// An elementwise op's input, over a run of its output.
+struct RunInput {
+  const void* data;
+  /// Whether `data` is one element that stands for the whole run.
+  bool repeats;
+};
+
+/// Returns false if it met integers that the op refuses.
+using RunLoop = bool (*)(const void* attrs, const RunInput* inputs, void* output,
+                         std::int64_t count);
+
 /// One op for one dtype and kernel family.
 struct OpInfo {
   std::string_view name;
@@ -106,6 +117,8 @@ struct OpInfo {
   /// and described by `specs`.
   Status (*kernel)(KernelContext& context, const Call& call, const OutputSpec* specs,
                    Tensors& outputs) = nullptr;
+  /// Set if the op `broadcasts`, and this loop, which then can't fail, is all that its kernel runs.
+  RunLoop run_loop = nullptr;
   /// Set for an op that is written in other ops, which then has no other function.
   Status (*compose)(const Call& call, Tensors& outputs) = nullptr;
   /// Null if the op has no rule.

@@ -82,21 +82,27 @@ inline Operand* find_donor(const Call& call, DType dtype, const Shape& shape) {
   return nullptr;
 }
 
+[[gnu::always_inline]] inline bool have_same_shape(const TensorData& a, const TensorData& b) {
+  const Ints& sizes = a.shape.sizes();
+  return &a == &b || (a.count == b.count && sizes.size() == b.shape.sizes().size() &&
+                      (sizes.size() < 2 || sizes == b.shape.sizes()));
+}
+
+/// Whether `op` may write over an input that has its output's shape.
+[[gnu::always_inline]] inline bool may_become_output(const OpInfo& op, const Operand& input) {
+  return input.is_donated() && op.in_place && data_of(input.tensor())->dtype == op.dtype &&
+         data_of(input.tensor())->is_exclusive();
+}
+
 /// Whether broadcasting would give the first input's shape, in the ways that are quick to see. If
 /// so, `donor` becomes what `find_donor` would give.
 [[gnu::always_inline]] inline bool first_shape_prevails(const Call& call, Operand*& donor) {
   const TensorData& first = *data_of(call.input(0));
-  const Ints& sizes = first.shape.sizes();
   for (Operand& input : call.inputs) {
     const TensorData& other = *data_of(input.tensor());
-    const std::size_t rank = other.shape.sizes().size();
-    const bool same = &other == &first || (other.count == first.count && rank == sizes.size() &&
-                                           (rank < 2 || other.shape.sizes() == sizes));
-    if (!same && rank != 0) return false;
-    if (input.is_donated() && same && donor == nullptr && call.op->in_place &&
-        other.dtype == call.op->dtype && other.is_exclusive()) {
-      donor = &input;
-    }
+    const bool same = have_same_shape(other, first);
+    if (!same && !other.shape.sizes().empty()) return false;
+    if (same && donor == nullptr && may_become_output(*call.op, input)) donor = &input;
   }
   return true;
 }

@@ -13,6 +13,7 @@
 #include "tfe/runtime/dispatch.hpp"
 #include "tfe/runtime/op_info.hpp"
 #include "tfe/runtime/operand.hpp"
+#include "tfe/runtime/short_run.hpp"
 
 namespace tfe::detail {
 
@@ -63,6 +64,20 @@ template <class T, class Device, class Outputs>
   }
 }
 
+template <class T, std::size_t Arity>
+[[gnu::noinline]] Result<TensorHandle<T>> dispatch_elementwise(const OpInfo* op, const void* attrs,
+                                                               Operand* operands,
+                                                               const CallSite& site) {
+  AnyTensor output = try_short_run<Arity>(*op, attrs, operands, site);
+  if (!output.is_null()) return TensorHandle<T>(Unchecked{}, std::move(output));
+  Call call = {op, attrs, {operands, Arity}, site};
+  return dispatch_typed<T, Cpu, Args<arg::Same>>(call);
+}
+
+template <class Traits>
+concept MayRunShort = Traits::ShapeRule::broadcasts && Traits::Inputs::size > 0 &&
+                      std::is_same_v<typename Traits::Outputs, Args<arg::Same>>;
+
 template <class Def, class T, class Device>
 using ResultOfOp = Result<Returned<T, Device, typename OpTraits<Def, T>::Outputs>>;
 
@@ -83,8 +98,14 @@ ResultOfOp<Def, T, Device> run_op(const typename Def::Attrs& attrs, std::span<Op
                   "This op has no kernel for this device and dtype: specialise tfe::Kernel before "
                   "the first call or, for an elementwise op, include <tfe/custom_op.hpp>.");
   }
-  Call call = {op_info<Def, Family, T>(), &attrs, operands, site};
-  return dispatch_typed<T, Device, typename OpTraits<Def, T>::Outputs>(call);
+  using Traits = OpTraits<Def, T>;
+  if constexpr (std::is_same_v<Device, Cpu> && MayRunShort<Traits>) {
+    return dispatch_elementwise<T, Traits::Inputs::size>(op_info<Def, Cpu, T>(), &attrs,
+                                                         operands.data(), site);
+  } else {
+    Call call = {op_info<Def, Family, T>(), &attrs, operands, site};
+    return dispatch_typed<T, Device, typename Traits::Outputs>(call);
+  }
 }
 
 template <class Kind, class T, class Device, class X>

@@ -244,6 +244,9 @@ constexpr void describe_kernel(OpInfo& info) {
   info.broadcasts = takes_views && requires { requires Traits::ShapeRule::broadcasts; } &&
                     std::is_same_v<typename Traits::Outputs, Args<arg::Same>> &&
                     !MemberOf<arg::Index, typename Traits::Inputs>;
+  if constexpr (requires { K::sole_loop(); }) {
+    if (info.broadcasts) info.run_loop = K::sole_loop();
+  }
 }
 
 template <class Def, class Device, class T>

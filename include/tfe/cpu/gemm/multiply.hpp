@@ -80,14 +80,20 @@ class Multiplier {
     return is_better_transposed(product) ? run_transposed(product) : run_upright(product);
   }
 
+  /// For a caller that shares the work out itself.
+  [[nodiscard]] Multiplier alone() const {
+    Multiplier copy = *this;
+    copy.threads_ = 1;
+    return copy;
+  }
+
   /// Runs `count` products of one shape with separate outputs. `place(index, product)` moves a
   /// copy of `first` to the operands of each.
   template <class Place>
   Status run_each(const MatrixProduct<T>& first, std::int64_t count, const Place& place) const {
     const std::int64_t work = work_of(first);
     const bool shares_batch = count >= 4 * threads_ || work < 2 * work_per_thread;
-    Multiplier each = *this;
-    if (shares_batch) each.threads_ = 1;
+    const Multiplier each = shares_batch ? alone() : *this;
     const std::int64_t grain = shares_batch ? 1 + work_per_thread / (work + 256) : count;
     return workers_.parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) -> Status {
       for (std::int64_t index = begin; index < end; ++index) {

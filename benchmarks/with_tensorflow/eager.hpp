@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "cases.hpp"
-#include "tensorflow_status.hpp"
+#include "with_tensorflow/status.hpp"
 
 namespace bench::tf {
 
@@ -35,12 +35,13 @@ inline TFE_Context* context() {
   return instance;
 }
 
-/// A tensor of float or int32.
+/// A tensor of float, double or int32.
 template <class T>
 Handle constant(const Sizes& shape, const std::vector<T>& values) {
   const std::size_t bytes = values.size() * sizeof(T);
-  const HostTensor host(TF_AllocateTensor(std::is_same_v<T, float> ? TF_FLOAT : TF_INT32,
-                                          shape.data(), static_cast<int>(shape.size()), bytes));
+  const TF_DataType dtype = std::is_integral_v<T> ? TF_INT32 : sizeof(T) == 4 ? TF_FLOAT : TF_DOUBLE;
+  const HostTensor host(
+      TF_AllocateTensor(dtype, shape.data(), static_cast<int>(shape.size()), bytes));
   std::memcpy(TF_TensorData(host.get()), values.data(), bytes);
   Handle handle(TFE_NewTensorHandle(host.get(), status));
   check();
@@ -49,6 +50,10 @@ Handle constant(const Sizes& shape, const std::vector<T>& values) {
 
 inline Handle scalar(float value) { return constant<float>({}, {value}); }
 
+inline Handle integer(std::int64_t value) {
+  return constant<std::int32_t>({}, {static_cast<std::int32_t>(value)});
+}
+
 inline Handle integers(const Sizes& values) {
   return constant({std::ssize(values)}, std::vector<std::int32_t>(values.begin(), values.end()));
 }
@@ -56,8 +61,12 @@ inline Handle integers(const Sizes& values) {
 inline std::vector<float> elements_of(const Handle& handle) {
   const HostTensor host(TFE_TensorHandleResolve(handle.get(), status));
   check();
-  const auto* data = static_cast<const float*>(TF_TensorData(host.get()));
-  return {data, data + TF_TensorElementCount(host.get())};
+  const auto as = [&]<class T>(T /*type*/) {
+    const auto* data = static_cast<const T*>(TF_TensorData(host.get()));
+    return std::vector<float>(data, data + TF_TensorElementCount(host.get()));
+  };
+  const TF_DataType dtype = TF_TensorType(host.get());
+  return dtype == TF_DOUBLE ? as(0.0) : dtype == TF_INT64 ? as(std::int64_t{}) : as(0.0F);
 }
 
 /// An op that is built once and run many times, which is faster than a new `TFE_Op` for each call.
@@ -74,7 +83,7 @@ class Op {
 
   template <std::size_t output_count>
   std::array<Handle, output_count> run(const auto&... inputs) {
-    (TFE_OpAddInput(op_.get(), inputs.get(), status), ...);
+    (add_input(inputs), ...);
     std::array<TFE_TensorHandle*, output_count> raw{};
     int count = output_count;
     TFE_Execute(op_.get(), raw.data(), &count, status);
@@ -92,6 +101,14 @@ class Op {
   Handle operator()(const auto&... inputs) { return std::move(run<1>(inputs...)[0]); }
 
  private:
+  void add_input(const auto& input) { TFE_OpAddInput(op_.get(), input.get(), status); }
+
+  void add_input(const std::vector<Handle>& inputs) {
+    std::vector<TFE_TensorHandle*> list;
+    for (const Handle& input : inputs) list.push_back(input.get());
+    TFE_OpAddInputList(op_.get(), list.data(), static_cast<int>(list.size()), status);
+  }
+
   const char* name_;
   Attributes attributes_;
   std::unique_ptr<TFE_Op, Deleter<TFE_DeleteOp>> op_;

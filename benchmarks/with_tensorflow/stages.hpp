@@ -4,16 +4,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "cases.hpp"
-#include "tensorflow_eager.hpp"
+#include "with_tensorflow/eager.hpp"
 
 namespace bench::tf {
 
-inline Op::Attributes transposing(const char* operand) {
-  return [operand](TFE_Op* op) { TFE_OpSetAttrBool(op, operand, 1); };
+inline Op::Attributes with_flag(const char* attribute) {
+  return [attribute](TFE_Op* op) { TFE_OpSetAttrBool(op, attribute, 1); };
 }
 
 inline void set_window(TFE_Op* op, const char* attribute, std::int64_t side) {
@@ -21,15 +22,20 @@ inline void set_window(TFE_Op* op, const char* attribute, std::int64_t side) {
   TFE_OpSetAttrIntList(op, attribute, nhwc, 4);
 }
 
-inline void same_convolution(TFE_Op* op) {
-  set_window(op, "strides", 1);
-  TFE_OpSetAttrString(op, "padding", "SAME", 4);
+/// It pads only at a stride of 1.
+inline Op::Attributes sliding(std::int64_t stride) {
+  return [stride](TFE_Op* op) {
+    const std::string_view padding = stride == 1 ? "SAME" : "VALID";
+    set_window(op, "strides", stride);
+    TFE_OpSetAttrString(op, "padding", padding.data(), padding.size());
+  };
 }
 
-inline void halving_pool(TFE_Op* op) {
-  set_window(op, "ksize", 2);
-  set_window(op, "strides", 2);
-  TFE_OpSetAttrString(op, "padding", "VALID", 5);
+inline Op::Attributes halving_pool(std::int64_t window) {
+  return [window](TFE_Op* op) {
+    set_window(op, "ksize", window);
+    sliding(2)(op);
+  };
 }
 
 /// A variable, with its gradient and what its optimiser keeps.
@@ -50,6 +56,8 @@ struct Parameter {
 /// One stage of a network, from `x` to `y`.
 class Stage {
  public:
+  Stage() = default;
+  Stage(Stage&&) = default;
   virtual ~Stage() = default;
   virtual Handle forward(const Handle& x) = 0;
   /// Sets its parameter's gradient, and returns that of `x` if it is `wanted`.
@@ -70,8 +78,8 @@ class MatMul final : public Stage {
   Parameter& weights_;
   Handle read_;
   Op product_{"MatMul"};
-  Op weights_gradient_{"MatMul", transposing("transpose_a")};
-  Op input_gradient_{"MatMul", transposing("transpose_b")};
+  Op weights_gradient_{"MatMul", with_flag("transpose_a")};
+  Op input_gradient_{"MatMul", with_flag("transpose_b")};
 };
 
 class Convolution final : public Stage {
@@ -92,9 +100,9 @@ class Convolution final : public Stage {
   Handle read_;
   Handle input_shape_;
   Handle filter_shape_;
-  Op convolve_{"Conv2D", same_convolution};
-  Op filter_gradient_{"Conv2DBackpropFilter", same_convolution};
-  Op input_gradient_{"Conv2DBackpropInput", same_convolution};
+  Op convolve_{"Conv2D", sliding(1)};
+  Op filter_gradient_{"Conv2DBackpropFilter", sliding(1)};
+  Op input_gradient_{"Conv2DBackpropInput", sliding(1)};
 };
 
 class Bias final : public Stage {
@@ -132,8 +140,8 @@ class MaxPool final : public Stage {
   }
 
  private:
-  Op pool_{"MaxPool", halving_pool};
-  Op gradient_{"MaxPoolGrad", halving_pool};
+  Op pool_{"MaxPool", halving_pool(2)};
+  Op gradient_{"MaxPoolGrad", halving_pool(2)};
 };
 
 class Flatten final : public Stage {
@@ -151,64 +159,35 @@ class Flatten final : public Stage {
   Op reshape_{"Reshape"};
 };
 
-/// The network that a training case's weights describe: a filter makes a convolution and a pooling,
-/// a matrix makes a dense layer, and every layer but the last ends in ReLU.
-class Network {
+/// Stages, one after another.
+class Sequence final : public Stage {
  public:
-  explicit Network(const std::vector<Array>& in)
-      : batch_(constant(in[0].shape, in[0].values)),
-        labels_(integers({in[1].values.begin(), in[1].values.end()})),
-        share_(scalar(1 / static_cast<float>(in[1].values.size()))),
-        parameters_(in.begin() + 2, in.end()) {
-    Sizes shape = in[0].shape;
-    for (std::size_t i = 0; i < parameters_.size(); i += 2) {
-      const Sizes& weights = in[i + 2].shape;
-      if (i > 0) add<Relu>();
-      if (weights.size() == 4) {
-        add<Convolution>(parameters_[i], shape, weights);
-        add<MaxPool>();
-        shape = {shape[0], shape[1] / 2, shape[2] / 2, weights.back()};
-      } else {
-        if (shape.size() == 4) add<Flatten>(shape);
-        add<MatMul>(parameters_[i]);
-        shape = {shape[0], weights.back()};
-      }
-      add<Bias>(parameters_[i + 1]);
-    }
+  template <class Kind>
+  Kind& add(auto&&... arguments) {
+    stages_.push_back(std::make_unique<Kind>(arguments...));
+    return static_cast<Kind&>(*stages_.back());
   }
 
-  /// Sets every parameter's gradient, and returns the loss.
-  float backpropagate() {
-    std::vector<Handle> outputs(stages_.size());
-    const auto input = [&](std::size_t i) -> Handle& { return i == 0 ? batch_ : outputs[i - 1]; };
-    for (std::size_t i = 0; i < stages_.size(); ++i) outputs[i] = stages_[i]->forward(input(i));
+  Handle forward(const Handle& x) override {
+    for (std::size_t i = 0; i + 1 < stages_.size(); ++i) {
+      between_.push_back(stages_[i]->forward(i == 0 ? x : between_.back()));
+    }
+    return stages_.back()->forward(between_.empty() ? x : between_.back());
+  }
 
-    const auto [losses, logits_gradient] = cross_entropy_.run<2>(outputs.back(), labels_);
-    Handle gradient = multiply_(logits_gradient, share_);
+  Handle backward(const Handle& x, const Handle& y, Handle dy, bool wanted) override {
     for (std::size_t i = stages_.size(); i-- > 0;) {
-      gradient = stages_[i]->backward(input(i), outputs[i], std::move(gradient), i > 0);
-      outputs.pop_back();
+      const bool last = i + 1 == stages_.size();
+      dy = stages_[i]->backward(i == 0 ? x : between_[i - 1], last ? y : between_[i], std::move(dy),
+                                wanted || i > 0);
+      if (!last) between_.pop_back();
     }
-    return elements_of(mean_(losses, batch_axis_)).front();
+    return dy;
   }
-
-  std::vector<Parameter>& parameters() { return parameters_; }
 
  private:
-  template <class Kind>
-  void add(auto&... arguments) {
-    stages_.push_back(std::make_unique<Kind>(arguments...));
-  }
-
-  Handle batch_;
-  Handle labels_;
-  Handle share_;
-  Handle batch_axis_ = integers({0});
-  std::vector<Parameter> parameters_;
   std::vector<std::unique_ptr<Stage>> stages_;
-  Op cross_entropy_{"SparseSoftmaxCrossEntropyWithLogits"};
-  Op multiply_{"Mul"};
-  Op mean_{"Mean"};
+  std::vector<Handle> between_;
 };
 
 }  // namespace bench::tf
