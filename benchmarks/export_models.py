@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import keras
+import onnx
 from keras import layers
 
 
@@ -75,11 +76,30 @@ def export(build: Callable[[], keras.Model], folder: Path) -> None:
     unfinished.rename(folder)
 
 
+def replace_gelus(model: onnx.ModelProto) -> None:
+    """tf2onnx leaves Keras's 0.5 x erfc(-x / sqrt(2)) as it is. ONNX Runtime has one op for it."""
+    nodes = model.graph.node
+    makers = {node.output[0]: node for node in nodes}
+    for tail in [node for node in nodes if node.op_type == "Erfc"]:
+        scaled = makers[tail.input[0]]
+        negated = next(makers[name] for name in scaled.input if name in makers)
+        product = next(node for node in nodes if tail.output[0] in node.input)
+        halved = makers[next(name for name in product.input if name != tail.output[0])]
+        gelu = onnx.helper.make_node("Gelu", negated.input, product.output, domain="com.microsoft")
+        product.CopyFrom(gelu)
+        for node in (tail, scaled, negated, halved):
+            nodes.remove(node)
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+
+
 def convert(folder: Path, path: Path) -> None:
-    unfinished = path.with_suffix(".part")
+    unfinished = path.with_stem("unfinished")
     options = ["--saved-model", str(folder), "--opset", "18", "--output", str(unfinished)]
     signature = ["--signature_def", "serving_default"]
     subprocess.run([sys.executable, "-m", "tf2onnx.convert", *options, *signature], check=True)
+    model = onnx.load(unfinished)
+    replace_gelus(model)
+    onnx.save(model, unfinished)
     unfinished.rename(path)
 
 

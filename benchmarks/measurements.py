@@ -8,6 +8,9 @@ from pathlib import Path
 # Relative to an output's largest element. Orders of summation differ by much less than this, and
 # an optimiser's step changes the weights by much more.
 TOLERANCE = 2e-4
+# Rounding builds up over a model's fifty layers. Among the million windows of a large network's max
+# pools, it also changes a few winners.
+DEEP_TOLERANCE = 2e-3
 
 
 def malloc_settings(**settings: int) -> dict[str, str]:

@@ -15,7 +15,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from measurements import TENSORFLOW, Contender, Measurement, disagreement, malloc_settings
+from measurements import DEEP_TOLERANCE, TENSORFLOW, Contender, Measurement, disagreement, malloc_settings
 
 EXAMPLE_SHAPES = {
     "mlp": (20,),
@@ -31,9 +31,6 @@ MODEL_CASES = {
 }
 
 MEMORY_CASE = "model_memory"
-
-# Rounding builds up over fifty layers.
-DEEP_TOLERANCE = 2e-3
 
 
 class Costs(NamedTuple):

@@ -4,7 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
+#include "tfe/cpu/reduce_loop.hpp"
 #include "tfe/cpu/strided.hpp"
 #include "tfe/math/functors.hpp"
 #include "tfe/ops/arg_reduce.hpp"
@@ -46,6 +48,9 @@ struct ArgReduceKernel {
   template <bool OneColumn>
   static Status find(const KernelContext& context, const T* x, std::int64_t length,
                      std::int64_t stride, std::int64_t width, std::int64_t* positions) {
+    if constexpr (OneColumn && std::is_floating_point_v<T>) {
+      if (length >= 2 * Simd<T>::lanes) return find_in_blocks(context, x, length, *positions);
+    }
     std::array<Computed<T>, OneColumn ? 1 : strip> best;
     const std::size_t columns = OneColumn ? 1 : static_cast<std::size_t>(width);
     std::copy_n(x, columns, best.begin());
@@ -61,6 +66,32 @@ struct ArgReduceKernel {
         }
       }
     }
+    return {};
+  }
+
+  /// Finds the block with the best value first, and then that value within the block.
+  static Status find_in_blocks(const KernelContext& context, const T* x, std::int64_t length,
+                               std::int64_t& position) {
+    using S = Simd<T>;
+    constexpr std::int64_t block = 256;
+    T best = x[0];
+    position = 0;
+    for (std::int64_t begin = 0; begin < length && !math::is_nan(best); begin += block) {
+      if (begin % light_grain == light_grain - block) TFE_TRY(context.check_stop());
+      const T value =
+          extreme<std::is_same_v<Beats, fn::Greater>>(x + begin, std::min(block, length - begin));
+      if (Beats::apply(value, best) || math::is_nan(value)) {
+        best = value;
+        position = begin;
+      }
+    }
+    const auto is_best = [best](auto value) {
+      return value == decltype(value)(best) || math::is_nan(value);
+    };
+    while (position + S::lanes <= length && xsimd::none(is_best(S::load(x + position)))) {
+      position += S::lanes;
+    }
+    while (position + 1 < length && !is_best(x[position])) ++position;
     return {};
   }
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 
 #include "tfe/cpu/simd.hpp"
@@ -101,74 +102,100 @@ xsimd::batch<T> vectorized(fn::Log /*function*/, xsimd::batch<T> x) {
   return mended<fn::Log>(xsimd::log(x), x, subnormal);
 }
 
-// For doubles, xsimd's is 30 units out near zero, and NaN for huge arguments.
-inline xsimd::batch<float> vectorized(fn::Erf /*function*/, xsimd::batch<float> x) {
-  return xsimd::erf(x);
+/// The polynomial with these coefficients, from the constant one up.
+template <class T>
+[[gnu::always_inline]] inline xsimd::batch<T> polynomial(xsimd::batch<T> x, T first, auto... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return xsimd::batch<T>(first);
+  } else {
+    return xsimd::fma(polynomial<T>(x, rest...), x, xsimd::batch<T>(first));
+  }
 }
 
-/// x times 2 to the whole number `power`, which is from -250 to 250.
-inline xsimd::batch<float> times_power_of_two(xsimd::batch<float> x, xsimd::batch<float> power) {
-#if defined(__AVX512F__)
-  return _mm512_maskz_scalef_ps(0xffff, x, power);
-#else
-  // In two steps, since the power alone can be out of a float's range. Adding 2^23 brings a biased
-  // exponent to the low bits, from where a shift puts it in place.
+/// An odd function that rises to 1, from `ratio(|x|)`, which is a fit of it up to `end`.
+[[gnu::always_inline]] inline xsimd::batch<float> saturating(xsimd::batch<float> x, float end,
+                                                             auto ratio) {
   using Batch = xsimd::batch<float>;
-  using Bits = std::uint32_t __attribute__((vector_size(sizeof(Batch))));
-  const auto two_to = [](Batch biased) {
-    return Batch(std::bit_cast<Batch::register_type>(std::bit_cast<Bits>(biased.data) << 23));
-  };
-  const Batch bias(0x1p23F + 127);
-  const Batch half = xsimd::fma(power, Batch(0.5F), bias);
-  return x * two_to(half) * two_to(power - (half - bias) + bias);
-#endif
+  const Batch size = xsimd::abs(x);
+  const Batch fit = ratio(size, x * x);
+  return xsimd::select(size > Batch(end) || fit > Batch(1), Batch(1), fit) | (x ^ size);
 }
 
+// x P(x²) / Q(x²), a minimax fit up to where erf rounds to 1. It is within 4e-7 of the true value,
+// relatively. For doubles, xsimd's is 30 units out near zero, and NaN for huge arguments.
+[[gnu::always_inline]] inline xsimd::batch<float> vectorized(fn::Erf /*function*/,
+                                                             xsimd::batch<float> x) {
+  return saturating(x, 3.92F, [](auto size, auto square) {
+    return size *
+           polynomial(square, 1.12837911F, 0.189720556F, 0.0514987782F, 0.00358119886F,
+                      0.000230382968F) /
+           polynomial(square, 1.0F, 0.501467884F, 0.112800337F, 0.0144267567F, 0.00105383038F,
+                      2.31595823e-5F, -1.1220979e-7F);
+  });
+}
+
+/// exp(r) for |r| up to ln(2) / 2: a minimax fit.
+[[gnu::always_inline]] inline xsimd::batch<float> exp_near_zero(xsimd::batch<float> r) {
+  return polynomial(r, 1.0F, 1.0F, 0.499999934F, 0.166665205F, 0.0416683899F, 0.00836873567F,
+                    0.00138145599F);
+}
+
+/// The same from Taylor's series, with its even and odd terms side by side for a shorter chain.
+[[gnu::always_inline]] inline xsimd::batch<double> exp_near_zero(xsimd::batch<double> r) {
+  const auto square = r * r;
+  const auto even = polynomial(square, 1.0 / 2, 1.0 / 24, 1.0 / 720, 1.0 / 40'320, 1.0 / 3'628'800,
+                               1.0 / 479'001'600);
+  const auto odd = polynomial(square, 1.0 / 6, 1.0 / 120, 1.0 / 5040, 1.0 / 362'880,
+                              1.0 / 39'916'800, 1.0 / 6'227'020'800);
+  return xsimd::fma(xsimd::fma(odd, r, even), square, r) + 1.0;
+}
+
+/// The arguments whose exponential is a normal number, and ln(2) in two parts, the first short
+/// enough that its product with an exponent is exact.
+template <class T>
+struct ExpRange {
+  static constexpr T lowest = -87.3365F, highest = 88.7228317F;
+  static constexpr T ln2_high = 0.693145752F, ln2_low = 1.42860682e-6F;
+};
+template <>
+struct ExpRange<double> {
+  static constexpr double lowest = -708.396418532264, highest = 709.782712893384;
+  static constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
+};
+
+// exp(x) = 2^n exp(r). Results that would be subnormal are zero, which also keeps masked softmax
+// rows off a slow path. Lanes out of range compute nonsense, and are replaced at the end.
 template <class T>
 [[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Exp /*function*/, xsimd::batch<T> x) {
   using Batch = xsimd::batch<T>;
-  if constexpr (std::is_same_v<T, double>) {
-    // Masks of -inf are common, and stay on the vector path this way.
-    const Batch floored = xsimd::select(x < Batch(-1000), Batch(-1000), x);
-    const Batch fast = within_integers<fn::Exp>(floored, [](auto y) { return xsimd::exp(y); });
-    return mended<fn::Exp>(fast, x, near_overflow(x));
-  } else {
-    // exp(x) = 2^n exp(r), with |r| at most ln(2) / 2 and a minimax polynomial for exp(r). Results
-    // that would be subnormal are zero, which also keeps masked softmax rows off a slow path.
-    const auto underflows = x < Batch(-87.3365F);
-    const Batch bounded =
-        xsimd::select(underflows, Batch(0), xsimd::select(x > Batch(89), Batch(89), x));
-    const Batch rounder(0x1.8p23F);
-    const Batch n = xsimd::fma(bounded, Batch(1.44269504F), rounder) - rounder;
-    // ln(2) in two parts, the first short enough that its product with n is exact.
-    const Batch r =
-        xsimd::fma(n, Batch(-1.42860682e-6F), xsimd::fma(n, Batch(-0.693145752F), bounded));
-    Batch y = xsimd::fma(Batch(0.00138145599F), r, Batch(0.00836873567F));
-    y = xsimd::fma(xsimd::fma(xsimd::fma(y, r, Batch(0.0416683899F)), r, Batch(0.166665205F)), r,
-                   Batch(0.499999934F));
-    y = xsimd::fma(xsimd::fma(y, r, Batch(1)), r, Batch(1));
-    return xsimd::select(underflows, Batch(0), times_power_of_two(y, n));
-  }
+  using Range = ExpRange<T>;
+  using Word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+  using Bits [[gnu::vector_size(sizeof(Batch))]] = Word;
+  constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  // Adding this rounds to a whole number, and leaves that in the low bits.
+  const Batch rounder(T{3} * static_cast<T>(Word{1} << (fraction_bits - 1)));
+  const Batch shifted = xsimd::fma(x, Batch(std::numbers::log2e_v<T>), rounder);
+  const Batch n = shifted - rounder;
+  const Batch r = xsimd::fma(n, Batch(-Range::ln2_low), xsimd::fma(n, Batch(-Range::ln2_high), x));
+  const Bits scaled = std::bit_cast<Bits>(exp_near_zero(r).data) +
+                      (std::bit_cast<Bits>(shifted.data) << fraction_bits);
+  const Batch bounded = xsimd::select(x <= Batch(Range::highest),
+                                      Batch(std::bit_cast<typename Batch::register_type>(scaled)),
+                                      x + Batch(std::numeric_limits<T>::infinity()));
+  return xsimd::select(x < Batch(Range::lowest), Batch(T{0}), bounded);
 }
 
 template <class T>
 [[gnu::always_inline]] inline xsimd::batch<T> vectorized(fn::Tanh /*function*/, xsimd::batch<T> x) {
-  using Batch = xsimd::batch<T>;
   if constexpr (std::is_same_v<T, double>) {
     return within_integers<fn::Tanh>(x, [](auto y) { return xsimd::tanh(y); });
   } else {
-    // x P(x²) / Q(x²), a minimax fit on [0, 9.02], past which tanh rounds to 1. It is within
-    // 4e-7 of the true value, relatively, and several times as fast as xsimd's.
-    const Batch square = x * x;
-    const auto polynomial = [square](T c1, T c2, T c3, T c4) {
-      const Batch high = xsimd::fma(xsimd::fma(Batch(c4), square, Batch(c3)), square, Batch(c2));
-      return xsimd::fma(xsimd::fma(high, square, Batch(c1)), square, Batch(1));
-    };
-    const Batch size = xsimd::abs(x);
-    const Batch ratio = size *
-                        polynomial(0.133826867F, 0.0034974576F, 2.06358218e-5F, 1.33842901e-8F) /
-                        polynomial(0.467160076F, 0.0258843601F, 3.28851718e-4F, 7.79024901e-7F);
-    return xsimd::select(size > Batch(9.02F) || ratio > Batch(1), Batch(1), ratio) | (x ^ size);
+    // A fit of the same kind and accuracy as erf's, and several times as fast as xsimd's.
+    return saturating(x, 9.02F, [](auto size, auto square) {
+      return size *
+             polynomial(square, 1.0F, 0.133826867F, 0.0034974576F, 2.06358218e-5F, 1.33842901e-8F) /
+             polynomial(square, 1.0F, 0.467160076F, 0.0258843601F, 3.28851718e-4F, 7.79024901e-7F);
+    });
   }
 }
 

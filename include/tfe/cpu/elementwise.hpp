@@ -13,17 +13,11 @@
 
 #include "tfe/cpu/batch_math.hpp"
 #include "tfe/cpu/broadcast_loop.hpp"
+#include "tfe/cpu/prefetch.hpp"
 #include "tfe/ops/elementwise.hpp"
 
 namespace tfe {
 namespace detail {
-
-/// Keeps more cache misses in flight than the processor's own prefetcher does. The address may lie
-/// past the array, which a prefetch allows.
-inline void prefetch_ahead(const void* at) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(at) + 2048));
-}
 
 /// Steps through a run's input `Width` elements at a time. One that repeats steps by nothing over
 /// copies of its value, so a single loop serves every pattern of broadcasting.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "tfe/cpu/check_indices.hpp"
 #include "tfe/cpu/convert.hpp"
@@ -14,29 +15,40 @@
 namespace tfe {
 namespace detail {
 
+/// Copies entries of `bytes` each, which is a constant where they are single elements.
+template <class Indices, class Bytes>
+[[gnu::noinline]] void pick_entries(const std::byte* entries, const Indices indices,
+                                    std::int64_t first, std::int64_t count, Bytes bytes,
+                                    std::byte* to) {
+#pragma GCC unroll 4
+  for (std::int64_t i = 0; i < count; ++i) {
+    std::memcpy(to + i * bytes, entries + indices[first + i] * std::int64_t{bytes},
+                static_cast<std::size_t>(bytes));
+  }
+}
+
 template <std::size_t Size>
 Status gather_entries(const Workers& workers, const GatherLayout& layout, IndexView indices,
                       const void* source, void* target) {
   const std::int64_t bytes = layout.width * std::int64_t{Size};
-  return workers.parallel_for(layout.tables * layout.picks, items_per_chunk(layout.width),
-                              [&](std::int64_t row, std::int64_t end) {
-                                while (row < end) {
-                                  const std::int64_t table = row / layout.picks;
-                                  const auto* entries = static_cast<const std::byte*>(source) +
-                                                        table * layout.entries * bytes;
-                                  const std::int64_t shift =
-                                      layout.first_index(table) - table * layout.picks;
-                                  for (; row < std::min(end, (table + 1) * layout.picks); ++row) {
-                                    std::byte* to = static_cast<std::byte*>(target) + row * bytes;
-                                    const std::byte* from = entries + indices[row + shift] * bytes;
-                                    if (layout.width == 1) {
-                                      std::memcpy(to, from, Size);
-                                    } else {
-                                      std::memcpy(to, from, static_cast<std::size_t>(bytes));
-                                    }
-                                  }
-                                }
-                              });
+  const auto pick = [&](std::int64_t row, std::int64_t end) {
+    constexpr std::integral_constant<std::int64_t, Size> one;
+    for (std::int64_t count = 0; row < end; row += count) {
+      const std::int64_t table = row / layout.picks;
+      const auto* entries = static_cast<const std::byte*>(source) + table * layout.entries * bytes;
+      const std::int64_t first = layout.first_index(table) + row - table * layout.picks;
+      std::byte* const to = static_cast<std::byte*>(target) + row * bytes;
+      count = std::min(end, (table + 1) * layout.picks) - row;
+      if (layout.width == 1 && indices.dtype() == DType::Int32) {
+        pick_entries(entries, static_cast<const std::int32_t*>(indices.data()), first, count, one, to);
+      } else if (layout.width == 1 && indices.dtype() == DType::Int64) {
+        pick_entries(entries, static_cast<const std::int64_t*>(indices.data()), first, count, one, to);
+      } else {
+        pick_entries(entries, indices, first, count, bytes, to);
+      }
+    }
+  };
+  return workers.parallel_for(layout.tables * layout.picks, items_per_chunk(layout.width), pick);
 }
 
 /// Threads own tables and strips of columns, never indices, so each sum has one order.

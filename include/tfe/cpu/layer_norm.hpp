@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "tfe/cpu/convert.hpp"
+#include "tfe/cpu/prefetch.hpp"
 #include "tfe/cpu/reduce_loop.hpp"
 #include "tfe/cpu/rows.hpp"
 #include "tfe/ops/layer_norm.hpp"
@@ -41,7 +42,10 @@ class NormalizedRows : BlockedRows {
   [[gnu::flatten]] void forward_row(const T* x, const T* gain, const T* bias, T* y) const {
     const Normalizer normalize = measure(x);
     in_blocks([&](std::int64_t begin, std::int64_t end) {
-      for_each_pack<T>(begin, end, [&](auto load, auto store) {
+      std::int64_t ahead = (begin + lookahead()) * std::int64_t{sizeof(T)};
+      for_each_pack<T>(begin, end, [=, &ahead](auto load, auto store) {
+        prefetch_ahead(x, ahead);
+        ahead += std::int64_t{sizeof(Pack)};
         store(y, normalize(load(x)) * load(gain) + load(bias));
       });
     });
@@ -57,39 +61,57 @@ class NormalizedRows : BlockedRows {
     const Pack shift(static_cast<T>(means[0]));
     const Pack stretch(static_cast<T>(means[1]));
     in_blocks([&](std::int64_t begin, std::int64_t end) {
-      for_each_pack<T>(begin, end, [&](auto load, auto store) {
+      for_each_pack<T>(begin, end, [=](auto load, auto store) {
         store(dx, (load(dy) - shift - normalize(load(x)) * stretch) * Pack(normalize.scale));
       });
     });
   }
 
+  /// One pass serves if the mean of the first few elements is near enough to the whole row's.
   [[nodiscard]] Normalizer measure(const T* x) const {
-    double total = 0;
-    in_blocks([&](std::int64_t begin, std::int64_t end) {
-      total += Reducer<fn::Add, T>::run(x + begin, end - begin);
-    });
-    const auto pivot = static_cast<T>(total * share_);
-    const auto [residue, squares] = two_means([&](auto load, Pack& plain, Pack& squared) {
-      const Pack deviation = load(x, pivot) - Pack(pivot);
-      plain += deviation;
-      squared += deviation * deviation;
-    });
-    const double variance = std::max(squares - residue * residue, 0.0);
-    return {pivot, static_cast<T>(residue), static_cast<T>(1 / std::sqrt(variance + epsilon_))};
+    const std::int64_t few = std::min<std::int64_t>(length(), 16);
+    T pivot = Reducer<fn::Add, T>::run(x, few) / static_cast<T>(few);
+    for (bool last = false;; last = true) {
+      const auto [residue, squares] = two_means([&](auto load, Pack& plain, Pack& squared) {
+        const Pack deviation = load(x, pivot) - Pack(pivot);
+        plain += deviation;
+        squared += deviation * deviation;
+      });
+      const double variance = std::max(squares - residue * residue, 0.0);
+      if (last || residue * residue <= variance / 2) {
+        return {pivot, static_cast<T>(residue), static_cast<T>(1 / std::sqrt(variance + epsilon_))};
+      }
+      pivot = static_cast<T>(pivot + residue);
+    }
   }
 
   /// The means over a row of what `add_terms(load, first, second)` adds to two sums.
   template <class AddTerms>
   [[nodiscard]] std::array<double, 2> two_means(AddTerms add_terms) const {
+    using S = Simd<T>;
     const auto plus = [](Pack a, Pack b) { return a + b; };
     std::array<double, 2> totals{};
     in_blocks([&](std::int64_t begin, std::int64_t end) {
-      Pack first(T{0});
-      Pack second(T{0});
+      // Several chains of additions, since each has to wait for its last.
+      constexpr std::int64_t chains = 4;
+      Pack firsts[chains];
+      Pack seconds[chains];
+#pragma GCC unroll 4
+      for (std::int64_t c = 0; c < chains; ++c) firsts[c] = seconds[c] = Pack(T{0});
+      for (; begin + chains * S::lanes <= end; begin += chains * S::lanes) {
+#pragma GCC unroll 4
+        for (std::int64_t c = 0; c < chains; ++c) {
+          const std::int64_t at = begin + c * S::lanes;
+          add_terms([at](const T* data, auto... /*rest*/) { return S::load(data + at); }, firsts[c],
+                    seconds[c]);
+        }
+      }
+      Pack first = (firsts[0] + firsts[1]) + (firsts[2] + firsts[3]);
+      Pack second = (seconds[0] + seconds[1]) + (seconds[2] + seconds[3]);
       for_each_pack<T>(begin, end,
                        [&](auto load, auto /*store*/) { add_terms(load, first, second); });
-      totals[0] += Simd<T>::fold(first, plus);
-      totals[1] += Simd<T>::fold(second, plus);
+      totals[0] += S::fold(first, plus);
+      totals[1] += S::fold(second, plus);
     });
     return {totals[0] * share_, totals[1] * share_};
   }

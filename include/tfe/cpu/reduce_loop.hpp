@@ -31,6 +31,34 @@ constexpr T identity_for() {
   }
 }
 
+/// The largest or smallest of a run of floats or doubles, or NaN if it holds one. Looking for NaN
+/// apart lets the processor's own maximum do the rest.
+template <bool Largest, class T>
+T extreme(const T* x, std::int64_t count) {
+  using S = Simd<T>;
+  using Pack = typename S::Pack;
+  constexpr T identity = std::numeric_limits<T>::infinity() * (Largest ? -1 : 1);
+  const auto better = [](Pack a, Pack b) { return Largest ? xsimd::max(a, b) : xsimd::min(a, b); };
+  Pack first(identity);
+  Pack second(identity);
+  auto ordered = first == second;
+  std::int64_t i = 0;
+  for (; i + 2 * S::lanes <= count; i += 2 * S::lanes) {
+    const Pack a = S::load(x + i);
+    const Pack b = S::load(x + i + S::lanes);
+    first = better(first, a);
+    second = better(second, b);
+    ordered = ordered && (a == a && b == b);  // NOLINT(misc-redundant-expression)
+  }
+  for_each_pack<T>(i, count, [&](auto load, auto /*store*/) {
+    const Pack a = load(x, identity);
+    first = better(first, a);
+    ordered = ordered && a == a;  // NOLINT(misc-redundant-expression)
+  });
+  return xsimd::all(ordered) ? S::fold(better(first, second), better)
+                             : std::numeric_limits<T>::quiet_NaN();
+}
+
 /// The middle axis of [outer, length, inner] is reduced.
 struct ReducedAxis {
   std::int64_t outer, length, inner;
@@ -45,7 +73,15 @@ struct Reducer {
   static Pack combine(Pack a, Pack b) { return static_cast<Pack>(Combine::apply(a, b)); }
 
   /// One contiguous run.
-  static T run(const T* x, std::int64_t count) {
+  [[gnu::always_inline]] static T run(const T* x, std::int64_t count) {
+    if constexpr (S::lanes > 1 && MemberOf<Combine, TypeList<fn::Maximum, fn::Minimum>>) {
+      return extreme<std::is_same_v<Combine, fn::Maximum>>(x, count);
+    } else {
+      return combined(x, count);
+    }
+  }
+
+  [[gnu::always_inline]] static T combined(const T* x, std::int64_t count) {
     Pack a(identity);
     std::int64_t i = 0;
     if (count >= 4 * S::lanes) {
@@ -63,6 +99,11 @@ struct Reducer {
     for_each_pack<T>(i, count,
                      [&](auto load, auto /*store*/) { a = combine(a, load(x, identity)); });
     return S::fold(a, [](Pack p, Pack q) { return combine(p, q); });
+  }
+
+  /// `count` runs that follow one another.
+  [[gnu::noinline]] static void runs(const T* x, std::int64_t count, std::int64_t length, T* y) {
+    for (std::int64_t i = 0; i < count; ++i) y[i] = run(x + i * length, length);
   }
 
   /// `rows` rows of `width` elements, `stride` apart, into one.
@@ -111,6 +152,10 @@ struct Reducer {
     const std::int64_t per_axis = divide_up(axis.length, block);
     const std::int64_t strips = divide_up(axis.inner, strip);
     const auto reduce_tasks = [&](std::int64_t begin, std::int64_t end) {
+      if (axis.inner == 1 && per_axis == 1) {
+        runs(x + begin * block, end - begin, block, y + begin);
+        return;
+      }
       std::int64_t column = begin % strips * strip;
       std::int64_t start = begin / strips % per_axis * block;
       const T* slab = x + begin / strips / per_axis * axis.length * axis.inner;
@@ -120,7 +165,7 @@ struct Reducer {
         const std::int64_t width = std::min(strip, axis.inner - column);
         const T* in = slab + start * axis.inner + column;
         if (axis.inner == 1) {
-          *out = run(in, count);
+          runs(in, 1, count, out);
         } else if (axis.inner <= folded_width / 2) {
           short_rows(in, count, width, out);
         } else {

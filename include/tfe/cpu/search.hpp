@@ -44,8 +44,8 @@ namespace detail {
                                                               std::int64_t* firsts) {
   const std::int64_t size = numbers.size();
   const auto ranked = TFE_TRY(Scratch<Ranked>::allocate(size));
-  for (std::int64_t i = 0; i < size; ++i) ranked[i] = {keys[i], i};
-  TFE_TRY(order_first(context, ranked.data(), size, size));
+  keys.pick({0, 0, size}, ranked.data());
+  TFE_TRY(sort_ranked(context, ranked.data(), size));
   // For each element, where its value first appears, and later that value's number.
   const auto leads = TFE_TRY(Scratch<std::int64_t>::allocate(size));
   for (std::int64_t i = 0, run = 0; i < size; ++i) {
@@ -109,7 +109,7 @@ inline float intersection_over_union(const float* a, const float* b) {
                                              const NonMaxSuppressionOptions& options,
                                              const float* boxes, Ranked* candidates,
                                              std::int64_t count, Output<std::int32_t> output) {
-  TFE_TRY(order_first(context, candidates, count, count));
+  TFE_TRY(sort_ranked(context, candidates, count));
   std::int64_t chosen = 0;
   for (std::int64_t next = 0; next < count && chosen < options.max_output_size; ++next) {
     TFE_TRY(context.check_stop());

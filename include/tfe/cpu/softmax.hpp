@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -8,6 +9,7 @@
 #include "tfe/cpu/batch_math.hpp"
 #include "tfe/cpu/check_indices.hpp"
 #include "tfe/cpu/convert.hpp"
+#include "tfe/cpu/prefetch.hpp"
 #include "tfe/cpu/reduce_loop.hpp"
 #include "tfe/cpu/rows.hpp"
 #include "tfe/ops/softmax.hpp"
@@ -38,7 +40,12 @@ class SoftmaxRows : public BlockedRows {
     double total = 0;
     in_blocks([&](std::int64_t begin, std::int64_t end) {
       Pack sum(T{0});
+      std::int64_t ahead = (begin + lookahead()) * std::int64_t{sizeof(T)};
       for_each_pack<T>(begin, end, [&](auto load, auto store) {
+        // The other passes have no arithmetic to hide the next row's misses behind.
+        prefetch_ahead(x, ahead);
+        prefetch_ahead(y != nullptr ? y : x, ahead);
+        ahead += std::int64_t{sizeof(Pack)};
         const Pack term = math::exp(load(x, -std::numeric_limits<T>::infinity()) - Pack(shift));
         if (y != nullptr) store(y, term);
         sum += term;
@@ -63,7 +70,69 @@ class SoftmaxRows : public BlockedRows {
     return total;
   }
 
+  /// Writes the softmax of every row of `x` to `y`, and then calls `finish(row, offset of the row,
+  /// its largest element, the sum that it was divided by)`.
+  template <class Finish>
+  Status normalize_each(const T* x, T* y, const Finish& finish) const {
+    return in_runs([&](std::int64_t begin, std::int64_t end) {
+      std::array<T, band> shifts;
+      std::array<T, band> totals;
+      for (std::int64_t row = begin, count = 0; row < end; row += count) {
+        const std::int64_t at = row * length();
+        const bool in_band = length() <= longest_short_row;
+        count = in_band ? std::min(end - row, band) : 1;
+        if (in_band) {
+          normalize_band(x + at, count, y + at, shifts.data(), totals.data());
+        } else {
+          shifts[0] = largest(x + at);
+          totals[0] = normalize(x + at, shifts[0], y + at);
+        }
+        for (std::int64_t i = 0; i < count; ++i) {
+          finish(row + i, at + i * length(), shifts.data()[i], totals.data()[i]);
+        }
+      }
+    });
+  }
+
  private:
+  static constexpr std::int64_t band = 32;
+  static constexpr std::int64_t longest_short_row = 24;
+
+  /// Up to `band` short rows, turned on their side so that each has a lane.
+  [[gnu::flatten, gnu::noinline]] void normalize_band(const T* x, std::int64_t rows, T* y,
+                                                      T* shifts, T* totals) const {
+    const std::int64_t columns = length();
+    const std::int64_t lanes = divide_up(rows, S::lanes) * S::lanes;
+    alignas(64) std::array<T, longest_short_row * band> storage;
+    T* const turned = storage.data();
+    for (std::int64_t i = 0; i < lanes; ++i) {
+      const T* const row = x + std::min(i, rows - 1) * columns;
+#pragma GCC unroll 2
+      for (std::int64_t j = 0; j < columns; ++j) turned[j * band + i] = row[j];
+    }
+    for (std::int64_t i = 0; i < lanes; i += S::lanes) {
+      T* const first = turned + i;
+      Pack shift(Larger::identity);
+      for (std::int64_t j = 0; j < columns; ++j) shift = xsimd::max(shift, S::load(first + j * band));
+      Pack total(T{0});
+      for (std::int64_t j = 0; j < columns; ++j) {
+        const Pack term = math::exp(S::load(first + j * band) - shift);
+        S::store(first + j * band, term);
+        total += term;
+      }
+      const Pack scale = Pack(T{1}) / total;
+      for (std::int64_t j = 0; j < columns; ++j) {
+        S::store(first + j * band, S::load(first + j * band) * scale);
+      }
+      S::store(shifts + i, shift);
+      S::store(totals + i, total);
+    }
+    for (std::int64_t i = 0; i < rows; ++i) {
+#pragma GCC unroll 2
+      for (std::int64_t j = 0; j < columns; ++j) y[i * columns + j] = turned[j * band + i];
+    }
+  }
+
   struct Larger {
     static constexpr T identity = -std::numeric_limits<T>::infinity();
     static Pack apply(Pack a, Pack b) { return xsimd::max(a, b); }
@@ -80,9 +149,7 @@ struct Kernel<ops::Softmax, Cpu, T> {
     if (y.size() == 0) return {};
     const detail::SoftmaxRows<Real> rows(context, y.shape());
     const auto compute = [&](const Real* x, Real* out) {
-      return rows.each([&](std::int64_t /*row*/, std::int64_t at) {
-        rows.normalize(x + at, rows.largest(x + at), out + at);
-      });
+      return rows.normalize_each(x, out, [](auto... /*summary*/) {});
     };
     return detail::compute_in<Real>(context, compute, logits, y);
   }
@@ -114,10 +181,9 @@ struct Kernel<ops::SparseSoftmaxCrossEntropyWithLogits, Cpu, T> {
     const detail::SoftmaxRows<Real> rows(context, logits.shape());
     TFE_TRY(detail::check_indices(context, labels, rows.length(), "label"));
     const auto compute = [&](const Real* x, Real* losses, Real* slopes) {
-      return rows.each([&](std::int64_t row, std::int64_t at) {
-        const Real shift = rows.largest(x + at);
+      return rows.normalize_each(x, slopes, [&](auto row, auto at, Real shift, Real total) {
         const std::int64_t right = at + labels[row];
-        losses[row] = std::log(rows.normalize(x + at, shift, slopes + at)) - (x[right] - shift);
+        losses[row] = std::log(total) - (x[right] - shift);
         slopes[right] -= 1;
       });
     };
@@ -132,9 +198,8 @@ struct Kernel<ops::SoftmaxCrossEntropyWithLogits, Cpu, T> {
     using Real = detail::Computed<T>;
     const detail::SoftmaxRows<Real> rows(context, backprop.shape());
     const auto compute = [&](const Real* x, const Real* targets, Real* losses, Real* slopes) {
-      return rows.each([&](std::int64_t row, std::int64_t at) {
-        const Real shift = rows.largest(x + at);
-        const Real log_total = std::log(rows.normalize(x + at, shift, slopes + at));
+      return rows.normalize_each(x, slopes, [&](auto row, auto at, Real shift, Real sum) {
+        const Real log_total = std::log(sum);
         double total = 0;
         for (std::int64_t i = at; i < at + rows.length(); ++i) {
           // A class with no weight adds nothing, even if it is masked with -inf.

@@ -1,7 +1,7 @@
 #pragma once
 
-// Permutes axes, keyed by element size. Where the innermost axis changes it moves square tiles,
-// so that both sides use whole cache lines.
+// Permutes axes, keyed by element size. Where the innermost axis changes it moves blocks, so
+// that both sides are read and written in runs of several cache lines.
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "tfe/cpu/prefetch.hpp"
 #include "tfe/cpu/strided.hpp"
 
 namespace tfe::detail {
@@ -29,7 +30,7 @@ template <class Word, std::size_t... Lane>
                                                     std::index_sequence<Lane...> /*lanes*/) {
   constexpr std::size_t n = sizeof...(Lane);
   struct Row {
-    using Vector [[gnu::vector_size(shuffle_bytes)]] = Word;
+    using Vector [[gnu::vector_size(n * sizeof(Word))]] = Word;
     Vector lanes;
   };
   std::array<Row, n> rows;
@@ -49,34 +50,88 @@ template <class Word, std::size_t... Lane>
   (std::memcpy(to + std::int64_t{Lane} * to_stride, &rows[Lane], sizeof(Row)), ...);
 }
 
-inline constexpr std::int64_t transpose_tile = 16;
-
-/// Transposes `rows` by `columns` elements, at most a tile. Strides are in bytes.
+/// A block of elements of `Size` bytes, and where its transpose goes. Strides are in bytes.
 template <std::size_t Size>
-void transpose_one_tile(const std::byte* from, std::int64_t from_stride, std::byte* to,
-                        std::int64_t to_stride, std::int64_t rows, std::int64_t columns) {
-  constexpr auto size = static_cast<std::int64_t>(Size);
-  if constexpr (Size == 4 || Size == 8) {
-    if (rows == transpose_tile && columns == transpose_tile) {
-      using Word = std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>;
-      constexpr auto side = static_cast<std::int64_t>(shuffle_bytes / Size);
-      for (std::int64_t column = 0; column < transpose_tile; column += side) {
-        for (std::int64_t row = 0; row < transpose_tile; row += side) {
-          transpose_square<Word>(from + row * from_stride + column * size, from_stride,
-                                 to + column * to_stride + row * size, to_stride,
-                                 std::make_index_sequence<shuffle_bytes / Size>{});
-        }
+struct TransposedBlock {
+  static constexpr auto size = static_cast<std::int64_t>(Size);
+  /// Unless the other side is shorter.
+  static constexpr std::int64_t most_rows = 128, most_columns = 256 / size;
+
+  const std::byte* from;
+  std::int64_t from_stride;
+  std::byte* to;
+  std::int64_t to_stride, rows, columns;
+
+  [[gnu::noinline]] void move() const {
+    if constexpr (Size == 4 || Size == 8) {
+      const std::int64_t shorter = std::min(rows, columns) * size;
+      if (shorter >= 16) {
+        alignas(64) std::array<std::byte, most_rows * staged_stride> buffer;
+        const bool stages = columns == most_columns && rows > 16 && from_stride > staged_stride;
+        const TransposedBlock close = stages ? staged(buffer.data()) : *this;
+        shorter >= std::int64_t{shuffle_bytes} ? close.template move_squares<shuffle_bytes / Size>()
+                                               : close.template move_squares<16 / Size>();
+        return;
       }
-      return;
+    }
+    const bool down = rows >= columns;
+    for (std::int64_t line = 0; line < (down ? columns : rows); ++line) {
+      down ? move_line(from + line * size, from_stride, to + line * to_stride, size, rows)
+           : move_line(from + line * from_stride, size, to + line * size, to_stride, columns);
     }
   }
-  for (std::int64_t column = 0; column < columns; ++column) {
+
+ private:
+  static constexpr std::int64_t staged_stride = most_columns * size + 64;
+
+  /// The same block in a buffer, since rows a power of two apart push each other out of the cache.
+  TransposedBlock staged(std::byte* buffer) const {
     for (std::int64_t row = 0; row < rows; ++row) {
-      std::memcpy(to + column * to_stride + row * size, from + row * from_stride + column * size,
-                  Size);
+      const std::byte* const source = from + row * from_stride;
+#pragma GCC unroll 4
+      for (std::int64_t at = 0; at < most_columns * size; at += 64) {
+        prefetch_ahead(source, 8 * from_stride + at + 63);
+        std::memcpy(buffer + row * staged_stride + at, source + at, 64);
+      }
+    }
+    return {buffer, staged_stride, to, to_stride, rows, columns};
+  }
+
+  /// The last square along either side overlaps the one before.
+  template <std::size_t Side>
+  void move_squares() const {
+    using Word = std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>;
+    constexpr auto side = static_cast<std::int64_t>(Side);
+    const TransposedBlock block = *this;
+    for (std::int64_t left = 0; left < block.columns; left += side) {
+      const std::int64_t column = std::min(left, block.columns - side);
+      const std::byte* const source = block.from + column * size;
+      std::byte* const target = block.to + column * block.to_stride;
+      for (std::int64_t top = 0; top < block.rows; top += side) {
+        const std::int64_t row = std::min(top, block.rows - side);
+        // The processor's own prefetcher doesn't follow strides that cross pages.
+        if (top * size % 64 == 0) {
+#pragma GCC unroll 16
+          for (std::int64_t next = side; next < 2 * side; ++next) {
+            prefetch_ahead(target, next * block.to_stride + row * size + 63);
+          }
+        }
+        transpose_square<Word>(source + row * block.from_stride, block.from_stride,
+                               target + row * size, block.to_stride,
+                               std::make_index_sequence<Side>{});
+      }
     }
   }
-}
+
+  [[gnu::always_inline]] static void move_line(const std::byte* source, std::int64_t source_step,
+                                               std::byte* target, std::int64_t target_step,
+                                               std::int64_t count) {
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < count; ++i) {
+      std::memcpy(target + i * target_step, source + i * source_step, Size);
+    }
+  }
+};
 
 /// Fills `count` dense elements from a `permuted_walk` over `source`.
 template <std::size_t Size>
@@ -106,29 +161,21 @@ Status transpose_elements(const Workers& workers, const Walk& walk, std::int64_t
   const std::int64_t rows = sizes[last];
   const std::int64_t from_stride = walk.strides[last] * std::int64_t{Size};
 
-  constexpr std::int64_t block_rows = 2 * transpose_tile;
-  constexpr std::int64_t block_columns = 1024;
+  using Block = TransposedBlock<Size>;
+  const std::int64_t block_rows = columns < 8 ? 8 * Block::most_rows : Block::most_rows;
+  const std::int64_t block_columns = rows < 16 ? 16 * Block::most_columns : Block::most_columns;
   const std::int64_t row_blocks = divide_up(rows, block_rows);
   const std::int64_t blocks = row_blocks * divide_up(columns, block_columns);
   const auto move_block = [&](std::int64_t plane, std::int64_t top, std::int64_t left) {
-    constexpr auto size = static_cast<std::int64_t>(Size);
-    const auto* from =
-        static_cast<const std::byte*>(source) + source_planes.offset_of(plane) * size;
-    auto* to = static_cast<std::byte*>(target) + target_planes.offset_of(plane) * size;
-    for (std::int64_t row = top; row < std::min(top + block_rows, rows); row += transpose_tile) {
-      for (std::int64_t column = left; column < std::min(left + block_columns, columns);
-           column += transpose_tile) {
-        // The processor's own prefetcher doesn't follow strides that cross pages.
-        const std::int64_t next = column + transpose_tile;
-        for (std::int64_t ahead = next; ahead < std::min(next + transpose_tile, columns); ++ahead) {
-          __builtin_prefetch(to + ahead * to_stride + row * size, 1);
-        }
-        transpose_one_tile<Size>(from + row * from_stride + column * size, from_stride,
-                                 to + column * to_stride + row * size, to_stride,
-                                 std::min(transpose_tile, rows - row),
-                                 std::min(transpose_tile, columns - column));
-      }
-    }
+    const std::int64_t from = (source_planes.offset_of(plane) + left) * Block::size;
+    const std::int64_t to = (target_planes.offset_of(plane) + top) * Block::size;
+    Block{static_cast<const std::byte*>(source) + from + top * from_stride,
+          from_stride,
+          static_cast<std::byte*>(target) + to + left * to_stride,
+          to_stride,
+          std::min(block_rows, rows - top),
+          std::min(block_columns, columns - left)}
+        .move();
   };
   return workers.parallel_for(
       count / (rows * columns) * blocks,

@@ -6,9 +6,12 @@
 #include <utility>
 
 #include "tfe/core/result.hpp"
+#include "tfe/core/scratch.hpp"
 #include "tfe/cpu/conv/depthwise.hpp"
 #include "tfe/cpu/conv/regions.hpp"
 #include "tfe/cpu/conv/taps.hpp"
+#include "tfe/cpu/conv/winograd.hpp"
+#include "tfe/cpu/conv/winograd_gradient.hpp"
 #include "tfe/cpu/gemm/instruction_set.hpp"
 #include "tfe/cpu/gemm/multiply.hpp"
 #include "tfe/cpu/gemm/product.hpp"
@@ -56,6 +59,23 @@ inline SlidingFilter forward_slide(const ConvGeometry& conv, const ConvSizes& si
           .filter_row_stride = columns.window * tap,
           .filter_column_stride = tap,
           .channels = {sizes.group_inputs, {1, conv.out_channels}}};
+}
+
+/// Calls `visit(back)`, which returns a `Status`, with slides over the output's gradient whose
+/// targets cover the input's gradient once.
+template <class Visit>
+Status for_each_phase(const ConvGeometry& conv, SlidingFilter back, const Visit& visit) {
+  std::swap(back.source, back.target);
+  back.channels = {conv.out_channels / conv.groups, {1, 1}};
+  const auto& [batch, rows, columns, channels] = conv.window;
+  for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
+    back.rows = transposed_axis(rows, y);
+    for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
+      back.columns = transposed_axis(columns, x);
+      TFE_TRY(visit(back));
+    }
+  }
+  return {};
 }
 
 template <class T>
@@ -123,18 +143,9 @@ struct ConvProducts {
                              conv.groups,
                              {sizes.group_outputs, sizes.group_outputs, sizes.group_inputs});
     };
-    SlidingFilter back = slide;
-    std::swap(back.source, back.target);
-    back.channels = {sizes.group_outputs, {1, 1}};
-    const auto& [batch, rows, columns, channels] = conv.window;
-    for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
-      back.rows = transposed_axis(rows, y);
-      for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
-        back.columns = transposed_axis(columns, x);
-        TFE_TRY(for_each_region(back, multiply));
-      }
-    }
-    return {};
+    return for_each_phase(conv, slide, [&](const SlidingFilter& back) {
+      return for_each_region(back, multiply);
+    });
   }
 
   /// Always adds to `d_filter`, since regions share taps.
@@ -177,8 +188,58 @@ Status conv2d(const Workers& workers, const ConvGeometry& conv, const T* input, 
     if (is_plain_depthwise(conv)) {
       return depthwise_forward(workers, forward_slide(conv, sizes), input, filter, {}, output, set);
     }
+    const winograd::FilterRef taps = {filter, sizes.filter / 9, conv.out_channels, 1};
+    if (winograd::pays_off(conv) &&
+        TFE_TRY(winograd::convolve(workers, conv, input, taps, output, set))) {
+      return {};
+    }
   }
   return ConvProducts<T>(workers, conv, set).forward(input, filter, output);
+}
+
+/// The input's gradient where it has too few channels to fill a vector, as in a first layer. A row
+/// of the window and its channels make wider columns, which are then added up where they overlap.
+template <class T>
+Status backprop_thin_input(const Workers& workers, const ConvGeometry& conv, const T* filter,
+                           const T* d_output, T* d_input, InstructionSet set) {
+  const WindowAxis& rows = conv.window.rows;
+  const WindowAxis& columns = conv.window.columns;
+  const std::int64_t channels = conv.window.channels;
+  const std::int64_t width = columns.window * channels;
+  const std::int64_t image_size = rows.input * columns.output * width;
+  const std::int64_t images = std::clamp<std::int64_t>((1 << 18) / image_size, 1, conv.window.batch);
+  const auto windows = TFE_TRY(Scratch<T>::allocate(images * image_size));
+  for (std::int64_t first = 0; first < conv.window.batch; first += images) {
+    const WindowAxis each_pixel = {columns.output, columns.output, 1, 1, 1, 0};
+    const std::int64_t batch = std::min(images, conv.window.batch - first);
+    TFE_TRY(ConvProducts<T>(workers, {{batch, rows, each_pixel, width}, conv.out_channels, 1}, set)
+                .backprop_input(filter,
+                                d_output + first * rows.output * columns.output * conv.out_channels,
+                                windows.data()));
+    const auto fold = [&](std::int64_t begin, std::int64_t end) {
+      const std::int64_t length = columns.input * channels;
+      for (std::int64_t row = begin; row < end; ++row) {
+        T* const to = d_input + (first * rows.input + row) * length;
+        std::fill_n(to, length, T{});
+        for (std::int64_t x = 0; x < columns.output; ++x) {
+          const std::int64_t start = (x * columns.stride - columns.pad_before) * channels;
+          const std::int64_t skipped = std::max<std::int64_t>(-start, 0);
+          const std::int64_t count = std::min(width, length - start) - skipped;
+          const T* const from = &windows[(row * columns.output + x) * width];
+          if (count > 0) deposit(from + skipped, to + start + skipped, count, true);
+        }
+      }
+    };
+    TFE_TRY(workers.parallel_for(batch * rows.input, 1 + (1 << 15) / (columns.output * width), fold));
+  }
+  return {};
+}
+
+constexpr bool has_thin_input(const ConvGeometry& conv) {
+  const WindowAxis& columns = conv.window.columns;
+  return conv.groups == 1 && conv.window.channels <= 4 && columns.dilation == 1 &&
+         columns.window > columns.stride && columns.window <= 2 * conv.out_channels &&
+         columns.output <= columns.input && columns.pad_before < columns.window;
 }
 
 /// The gradient of `conv2d` with respect to its input.
@@ -188,6 +249,21 @@ Status conv2d_backprop_input(const Workers& workers, const ConvGeometry& conv, c
                              InstructionSet set = best_instruction_set()) {
   const ConvSizes sizes(conv);
   if (sizes.empty()) return fill_with_zeros(workers, d_input, sizes.input);
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_plain_depthwise(conv)) {
+      return for_each_phase(conv, forward_slide(conv, sizes), [&](const SlidingFilter& back) {
+        return depthwise_forward(workers, back, d_output, filter, {}, d_input, set);
+      });
+    }
+    if (winograd::pays_off(conv)) {
+      const std::int64_t tap = sizes.filter / 9;
+      const winograd::FilterRef flipped = {filter + 8 * tap, -tap, 1, conv.out_channels};
+      if (TFE_TRY(winograd::convolve(workers, winograd::reversed(conv), d_output, flipped, d_input, set))) {
+        return {};
+      }
+    }
+  }
+  if (has_thin_input(conv)) return backprop_thin_input(workers, conv, filter, d_output, d_input, set);
   return ConvProducts<T>(workers, conv, set).backprop_input(filter, d_output, d_input);
 }
 
@@ -197,8 +273,20 @@ Status conv2d_backprop_filter(const Workers& workers, const ConvGeometry& conv, 
                               const T* d_output, T* d_filter,
                               InstructionSet set = best_instruction_set()) {
   const ConvSizes sizes(conv);
+  if constexpr (std::is_same_v<T, float>) {
+    if (!sizes.empty() && winograd::pays_off(conv) &&
+        TFE_TRY(winograd::FilterGradient(workers, conv, input, d_output, set).run(d_filter))) {
+      return {};
+    }
+  }
   TFE_TRY(fill_with_zeros(workers, d_filter, sizes.filter));
   if (sizes.empty()) return {};
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_plain_depthwise(conv)) {
+      return depthwise_add_filter_gradient(workers, forward_slide(conv, sizes), input, d_output,
+                                           d_filter, set);
+    }
+  }
   return ConvProducts<T>(workers, conv, set).backprop_filter(input, d_output, d_filter);
 }
 

@@ -1,135 +1,127 @@
 #pragma once
 
-// The forward convolution of float images in which each channel has one filter of its own.
+// The convolutions of float images in which each channel has one filter of its own. They need
+// `fewest_vector_channels` or more, and nothing may be empty. Padding is skipped.
 
 #include <algorithm>
-#include <cstddef>
 #include <cstdint>
 
 #include "tfe/core/result.hpp"
-#include "tfe/cpu/conv/regions.hpp"
-#include "tfe/cpu/gemm/epilogue.hpp"
+#include "tfe/core/scratch.hpp"
+#include "tfe/cpu/conv/depthwise_kernels.hpp"
 #include "tfe/cpu/gemm/multiply.hpp"
 #include "tfe/runtime/workers.hpp"
 
 namespace tfe::detail {
 
-/// A region that lies within one row of one image.
-struct DepthwiseStrip {
-  const float* input;
-  const float* filter;
-  float* output;
-  const ConvRegion* region;
-  std::int64_t channels;
-  const Epilogue* epilogue;
-};
+/// The target's rows. Long ones are cut, for threads to share them and for a stop to be seen.
+class RowPieces {
+ public:
+  RowPieces(const SlidingFilter& slide, std::int64_t most_pixels)
+      : slide_(slide),
+        taps_(std::max<std::int64_t>(slide.rows.axis.window * slide.columns.axis.window, 1)),
+        length_(std::min({slide.columns.axis.output, most_pixels,
+                          std::max<std::int64_t>((1 << 20) / (taps_ * slide.target.column), 6)})),
+        per_row_(divide_up(slide.columns.axis.output, length_)) {}
 
-template <class V>
-struct ConvolveStrip {
-  [[gnu::always_inline]] static void run(const DepthwiseStrip& strip) {
-    const std::int64_t pixels = strip.region->pixels.inner.count;
-    if (pixels >= 6) {
-      cover<6>(strip);
-    } else if (pixels >= 3) {
-      cover<3>(strip);
-    } else {
-      cover<1>(strip);
+  [[nodiscard]] std::int64_t count() const {
+    return slide_.batch * slide_.rows.axis.output * per_row_;
+  }
+  [[nodiscard]] std::int64_t length() const { return length_; }
+  [[nodiscard]] std::int64_t work() const {
+    return product_work(count() * length_, divide_up(slide_.target.column, 8), taps_);
+  }
+
+  /// Calls `visit(region)` on the regions of one piece.
+  template <class Visit>
+  void for_each_region(std::int64_t piece, const Visit& visit) const {
+    const std::int64_t row = piece / per_row_;
+    const std::int64_t image = row / slide_.rows.axis.output;
+    const WindowRun down = window_run(slide_.rows.axis, row % slide_.rows.axis.output);
+    const std::int64_t first = piece % per_row_ * length_;
+    const std::int64_t last = std::min(first + length_, slide_.columns.axis.output);
+    for (std::int64_t x = first; x < last;) {
+      WindowRun across = window_run(slide_.columns.axis, x);
+      across.outputs = std::min(across.outputs, last - x);
+      ConvRegion region = conv_region(slide_, down, across);
+      region.source += image * slide_.source.image;
+      region.target += image * slide_.target.image;
+      visit(region);
+      x += across.outputs;
     }
   }
 
  private:
-  // The last tile along the pixels, and along the channels, overlaps the one before.
-  template <std::size_t Pixels>
-  [[gnu::always_inline]] static void cover(const DepthwiseStrip& strip) {
-    constexpr std::int64_t lanes = lanes_of<V, float>;
-    const ConvRegion region = *strip.region;
-    const Epilogue epilogue = *strip.epilogue;
-    const StridedLoop pixels = region.pixels.inner;
-    const std::int64_t channels = strip.channels;
-    const float* const filter = strip.filter + region.filter;
-    for (std::int64_t next = 0; next < pixels.count; next += std::int64_t{Pixels}) {
-      const std::int64_t pixel = std::min(next, pixels.count - std::int64_t{Pixels});
-      const float* const input = strip.input + region.source + pixel * pixels.step.a;
-      for (std::int64_t first = 0; first < channels; first += lanes) {
-        const TilePlace place = {std::min(first, channels - lanes),
-                                 region.target + pixel * channels, channels, 0};
-        V sums[Pixels][1];
-        add_taps(sums, region.taps, input + place.channel, pixels.step.a, filter + place.channel);
-        finish_tile(sums, epilogue, place);
-        store_tile(sums, strip.output, place);
-      }
-    }
-  }
-
-  template <std::size_t Pixels>
-  [[gnu::always_inline]] static void add_taps(V (&sums)[Pixels][1], const LoopNest& taps,
-                                              const float* input, std::int64_t pixel_step,
-                                              const float* filter) {
-    const float* windows[Pixels];
-#pragma GCC unroll 8
-    for (std::size_t p = 0; p < Pixels; ++p) {
-      sums[p][0] = V{};
-      windows[p] = opaque(input + static_cast<std::int64_t>(p) * pixel_step);
-    }
-    for (std::int64_t i = 0; i < taps.outer.count; ++i) {
-      OffsetPair at = {i * taps.outer.step.a, i * taps.outer.step.other};
-      for (std::int64_t j = taps.middle.count; j > 0; --j) {
-        add_step<V>(sums, windows, at.a, filter + at.other);
-        at = {at.a + taps.middle.step.a, at.other + taps.middle.step.other};
-      }
-    }
-  }
+  const SlidingFilter& slide_;
+  std::int64_t taps_, length_, per_row_;
 };
 
-template <class Target>
-struct DepthwiseKernelOf {
-  static constexpr void (*value)(const DepthwiseStrip&) = &Target::template run<
-      ConvolveStrip<NativeVector<float, Target::vector_bytes>>, DepthwiseStrip>;
-};
-
-/// There are `fewest_vector_channels` or more, and nothing is empty. Padding is skipped.
+/// Slides the filter over `source`: forward, or for one phase of the input's gradient.
 template <class = void>
-Status depthwise_forward(const Workers& workers, const SlidingFilter& slide, const float* input,
-                         const float* filter, const Epilogue& epilogue, float* output,
+Status depthwise_forward(const Workers& workers, const SlidingFilter& slide, const float* source,
+                         const float* filter, const Epilogue& epilogue, float* target,
                          InstructionSet set = best_instruction_set()) {
-  const WindowAxis& rows = slide.rows.axis;
-  const WindowAxis& columns = slide.columns.axis;
   const std::int64_t channels = slide.target.column;
-  const auto kernel = table_for_channels<DepthwiseKernelOf>(set, channels);
-  const std::int64_t taps = rows.window * columns.window;
-  // Long rows are cut, for threads to share them and for a stop to be seen.
-  const std::int64_t piece =
-      std::min(columns.output, std::max<std::int64_t>((1 << 20) / (taps * channels), 6));
-  const std::int64_t pieces = divide_up(columns.output, piece);
-  const std::int64_t units = slide.batch * rows.output * pieces;
-
+  const auto kernel = table_for_channels<DepthwiseKernelsOf>(set, channels).convolve;
+  const RowPieces pieces(slide, INT64_MAX);
   const auto convolve = [&](std::int64_t begin, std::int64_t end) -> Status {
-    for (std::int64_t unit = begin; unit < end; ++unit) {
+    for (std::int64_t piece = begin; piece < end; ++piece) {
       if (workers.stop_requested()) return cancelled();
-      const std::int64_t row = unit / pieces;
-      const std::int64_t image = row / rows.output;
-      const WindowRun down = window_run(rows, row % rows.output);
-      const std::int64_t first = unit % pieces * piece;
-      const std::int64_t last = std::min(first + piece, columns.output);
-      for (std::int64_t x = first; x < last;) {
-        WindowRun across = window_run(columns, x);
-        across.outputs = std::min(across.outputs, last - x);
-        ConvRegion region = conv_region(slide, down, across);
-        region.source += image * slide.source.image;
-        region.target += image * slide.target.image;
-        kernel({input, filter, output, &region, channels, &epilogue});
-        x += across.outputs;
-      }
-      if (epilogue.curve != nullptr) {
-        epilogue.curve(output + row * slide.target.row + first * channels, 1,
-                       (last - first) * channels, 0);
-      }
+      pieces.for_each_region(piece, [&](const ConvRegion& region) {
+        kernel({source, filter, target, &region, channels, &epilogue});
+        if (epilogue.curve == nullptr) return;
+        epilogue.curve(target + region.target, 1, region.pixels.inner.count * channels, 0);
+      });
     }
     return {};
   };
-  const std::int64_t work = product_work(units * piece, divide_up(channels, 8), taps);
-  return workers.parallel_for(units, divide_up(units, tasks_for_work(workers.threads(), work)),
-                              convolve);
+  return workers.parallel_for(
+      pieces.count(), divide_up(pieces.count(), tasks_for_work(workers.threads(), pieces.work())),
+      convolve);
+}
+
+/// Adds the filter's gradient to `d_filter`. Sums go from runs of pixels to slices, and from those
+/// to the whole, which keeps them accurate. The shape alone decides the slices.
+template <class = void>
+Status depthwise_add_filter_gradient(const Workers& workers, SlidingFilter slide, const float* input,
+                                     const float* d_output, float* d_filter, InstructionSet set) {
+  constexpr std::int64_t run_pixels = 512;
+  const std::int64_t channels = slide.target.column;
+  const DepthwiseKernels& kernels = table_for_channels<DepthwiseKernelsOf>(set, channels);
+  const std::int64_t width = round_up_to(channels, kernels.lanes);
+  const std::int64_t taps = slide.rows.axis.window * slide.columns.axis.window;
+  const std::int64_t size = taps * width;
+  slide.filter_column_stride = width;
+  slide.filter_row_stride = slide.columns.axis.window * width;
+  const RowPieces pieces(slide, run_pixels);
+  const std::int64_t run = run_pixels / pieces.length();
+  const std::int64_t slice = std::max(
+      run, divide_up(pieces.count(), std::clamp<std::int64_t>(most_partial_sums / size, 1, 128)));
+  const std::int64_t slices = divide_up(pieces.count(), slice);
+  const auto totals = TFE_TRY(Scratch<float>::allocate(slices * size));
+  const auto correlate = [&](std::int64_t begin, std::int64_t end) -> Status {
+    const auto sums = TFE_TRY(Scratch<float>::allocate(size));
+    for (std::int64_t first = begin; first < end; first += run) {
+      std::fill_n(sums.data(), size, 0.0F);
+      for (std::int64_t piece = first; piece < std::min(first + run, end); ++piece) {
+        if (workers.stop_requested()) return cancelled();
+        pieces.for_each_region(piece, [&](const ConvRegion& region) {
+          kernels.correlate({input, d_output, sums.data(), &region, channels});
+        });
+      }
+      deposit(sums.data(), &totals[begin / slice * size], size, first != begin);
+    }
+    return {};
+  };
+  TFE_TRY(workers.parallel_for(pieces.count(), slice, correlate));
+  const std::int64_t whole = width - kernels.lanes;
+  for (std::int64_t row = 0; row < slices * taps; ++row) {
+    const float* const from = &totals[row * width];
+    float* const to = d_filter + row % taps * channels;
+    deposit(from, to, whole, true);
+    deposit(from + width - (channels - whole), to + whole, channels - whole, true);
+  }
+  return {};
 }
 
 }  // namespace tfe::detail

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "tfe/cpu/gemm/few_rows.hpp"
 #include "tfe/cpu/gemm/instruction_set.hpp"
 #include "tfe/cpu/gemm/pack.hpp"
 #include "tfe/cpu/gemm/tile.hpp"
@@ -67,6 +68,7 @@ struct MicroKernels {
   std::int64_t lanes, panel_width, block_elements;
   std::array<StackKernel<T>, most_tile_vectors> multiply;  ///< Entry `i` is `i + 1` vectors wide.
   std::array<LanewiseKernel<T>, 3> lanewise;               ///< From full vectors down to one lane.
+  void (*sweep)(const RowSweep<T>&);
   void (*pack_strip)(const StripCopy<T>&);
   void (*pack_rows)(const PanelCopy<T>&);
   void (*pack_columns)(const PanelCopy<T>&);
@@ -97,6 +99,7 @@ inline constexpr MicroKernels<T> micro_kernels_of{
                  stack_multiplier<T, Target, 3>(), stack_multiplier<T, Target, 4>()},
     .lanewise = {lanewise_kernel<T, Target>, lanewise_kernel<T, PortableTarget>,
                  lanewise_kernel<T, PortableTarget, T>},
+    .sweep = &Target::template run<SweepRows<V>, RowSweep<T>>,
     .pack_strip = &Target::template run<PackStrip, StripCopy<T>>,
     .pack_rows = &Target::template run<PackRows<V>, PanelCopy<T>>,
     .pack_columns = &Target::template run<PackColumns<V>, PanelCopy<T>>};

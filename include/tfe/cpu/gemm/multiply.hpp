@@ -9,6 +9,7 @@
 #include "tfe/cpu/gemm/lanewise.hpp"
 #include "tfe/cpu/gemm/micro_kernels.hpp"
 #include "tfe/cpu/gemm/product.hpp"
+#include "tfe/cpu/gemm/sweeps.hpp"
 #include "tfe/runtime/workers.hpp"
 
 namespace tfe::detail {
@@ -175,6 +176,7 @@ class Multiplier {
   Status run_part(const MatrixProduct<T>& product, const ProductPart& part) const {
     if (product.a_per_column) return multiply_per_column(workers_, kernels_, product, part);
     if (uses_dots(product)) return multiply_as_dots(workers_, kernels_, product, part);
+    if (suits_sweeps(kernels_, product)) return SweptProduct<T>(kernels_, product).run(workers_, part);
     return BlockedProduct<T>(kernels_, product).run(workers_, part);
   }
 

@@ -6,6 +6,7 @@
 
 #include "tfe/cpu/gemm/product.hpp"
 #include "tfe/cpu/gemm/vector.hpp"
+#include "tfe/cpu/prefetch.hpp"
 
 namespace tfe::detail {
 
@@ -74,6 +75,10 @@ struct PackStrip {
     for (std::int64_t p = 0; p < depth_count; ++p) {
       const T* const from = a + depth[p].a;
       T* to = strip + p * packed_rows;
+      // The next strip, which the processor's own prefetcher can't foresee across so many rows.
+      for (std::int64_t r = 0; r < row_count; r += 64 / std::int64_t{sizeof(T)}) {
+        prefetch_ahead(from + rows[0].a, (row_count + r) * std::int64_t{sizeof(T)});
+      }
       std::int64_t r = 0;
       for (; r + packed_rows <= row_count; r += packed_rows, to += packed_rows * depth_count) {
         __builtin_memcpy(to, from + rows[r].a, packed_rows * sizeof(T));

@@ -16,6 +16,8 @@
 #include "tfe/ops/activation.hpp"
 #include "tfe/ops/arithmetic.hpp"
 #include "tfe/ops/division.hpp"
+#include "tfe/ops/exponential.hpp"
+#include "tfe/ops/powers.hpp"
 #include "tfe/ops/rectifiers.hpp"
 #include "tfe/ops/split.hpp"
 
@@ -130,6 +132,11 @@ class FormulaMatcher {
     if (plan_.is<ops::Sub>(value)) return apply<fn::Subtract, 2>;
     if (plan_.is<ops::Mul>(value)) return apply<fn::Multiply, 2>;
     if (plan_.is<ops::Div>(value)) return apply<fn::Divide, 2>;
+    if (plan_.is<ops::Maximum>(value)) return apply<fn::Maximum, 2>;
+    if (plan_.is<ops::Minimum>(value)) return apply<fn::Minimum, 2>;
+    if (plan_.is<ops::Abs>(value)) return apply<ops::Abs::Formula, 1>;
+    if (plan_.is<ops::Exp>(value)) return apply<ops::Exp::Formula, 1>;
+    if (plan_.is<ops::Sqrt>(value)) return apply<ops::Sqrt::Formula, 1>;
     if (plan_.is<ops::Neg>(value)) return apply<fn::Negate, 1>;
     if (plan_.is<ops::Square>(value)) return apply<fn::Square, 1>;
     if (plan_.is<ops::Relu>(value)) return apply<fn::Relu, 1>;

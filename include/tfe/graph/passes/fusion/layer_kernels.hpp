@@ -91,7 +91,7 @@ class DenseKernel final : public FusedKernel {
     const Weights::Packed* packed = TFE_TRY(weights_->packed(context, temporary));
     const std::int64_t depth = weights_->layout().depth();
     const PackedProduct product = {.a = x.data(),
-                                   .packed_b = floats_of(packed->panels),
+                                   .packed_b = floats_of(packed->elements),
                                    .c = View<float>(result).data(),
                                    .rows = {.inner = {rows.num_elements(), {depth, 0}}},
                                    .depth = {.inner = {depth, {1, 0}}},
@@ -142,14 +142,24 @@ class ConvKernel final : public FusedKernel {
       return result;
     }
     Weights::Packed temporary;
+    if (winograd::pays_off(*conv) && winograd::tile_count(window) >= fewest_winograd_tiles) {
+      const winograd::FilterLayout layout(window.channels, conv->out_channels);
+      const Weights::Packed* planes = TFE_TRY(filter_->transformed(context, layout, temporary));
+      const Epilogue epilogue = tail_.epilogue(call);
+      winograd::Convolution convolution(context, *conv, layout, x.data(), epilogue, y);
+      return TFE_TRY(convolution.run(floats_of(planes->elements))) ? result : AnyTensor();
+    }
     const Weights::Packed* packed = TFE_TRY(filter_->packed(context, temporary));
     if (!packed->finite && meets_padding(window)) return AnyTensor();
-    TFE_TRY(packed_conv2d(context, window, x.data(), filter_->layout(), floats_of(packed->panels),
+    TFE_TRY(packed_conv2d(context, window, x.data(), filter_->layout(), floats_of(packed->elements),
                           tail_.epilogue(call), y));
     return result;
   }
 
  private:
+  /// With fewer, reading the larger filter from memory costs what the products save.
+  static constexpr std::int64_t fewest_winograd_tiles = 24;
+
   std::shared_ptr<const Weights> filter_;
   Shape filter_shape_;
   ops::Conv2D::Attrs attrs_;

@@ -11,19 +11,49 @@
 #include <tuple>
 #include <utility>
 
+#include "tfe/cpu/conv/winograd.hpp"
 #include "tfe/cpu/gemm/packed.hpp"
 #include "tfe/graph/passes/fusion/fused_op.hpp"
 
 namespace tfe::detail::fusion {
 
-/// A matrix, packed when it is needed. The copy is kept from the second use on, so a model that
-/// runs once, or whose variables keep changing, doesn't hold its weights twice.
-class Weights {
+/// Weights in the layout of a kernel. The copy is kept from the second use on, so a model that runs
+/// once, or whose variables keep changing, doesn't hold its weights twice.
+class KeptCopy {
  public:
-  struct Packed {
-    AnyTensor panels{};
+  struct Copy {
+    AnyTensor elements{};
     bool finite = false;
   };
+
+  /// Gives the copy that is kept, or else `temporary`. `fill(float*)` writes `size` elements, and
+  /// returns whether they are known to be finite.
+  template <class Fill>
+  Result<const Copy*> get(const KernelContext& context, std::int64_t size, const Fill& fill,
+                          Copy& temporary) const {
+    if (is_kept_.load(std::memory_order_acquire)) [[likely]]
+      return &kept_;
+    temporary.elements = TFE_TRY(context.site().device->allocate(DType::Float32, {size}));
+    temporary.finite = TFE_TRY(fill(View<float>(temporary.elements).data()));
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(was_used_, true) && kept_.elements.is_null()) {
+      kept_ = temporary;
+      is_kept_.store(true, std::memory_order_release);
+    }
+    return &temporary;
+  }
+
+ private:
+  mutable std::atomic<bool> is_kept_ = false;
+  mutable std::mutex mutex_;
+  mutable bool was_used_ = false;
+  mutable Copy kept_;
+};
+
+/// A matrix, packed when it is needed.
+class Weights {
+ public:
+  using Packed = KeptCopy::Copy;
 
   Weights(AnyTensor source, std::int64_t columns, bool transposed)
       : source_(std::move(source)),
@@ -42,20 +72,25 @@ class Weights {
     return *finite_;
   }
 
-  /// Gives the copy that is kept, or else `temporary`.
+  /// As `layout()` says.
   Result<const Packed*> packed(const KernelContext& context, Packed& temporary) const {
-    if (is_kept_.load(std::memory_order_acquire)) [[likely]]
-      return &kept_;
-    temporary.panels = TFE_TRY(context.site().device->allocate(DType::Float32, {layout_.size()}));
-    const MatrixRef<float> matrix = {floats_of(source_), transposed_ ? 1 : layout_.columns(),
-                                     transposed_ ? layout_.depth() : 1};
-    temporary.finite = TFE_TRY(layout_.pack(context, matrix, View<float>(temporary.panels).data()));
-    const std::lock_guard lock(mutex_);
-    if (std::exchange(was_used_, true) && kept_.panels.is_null()) {
-      kept_ = temporary;
-      is_kept_.store(true, std::memory_order_release);
-    }
-    return &temporary;
+    const auto pack = [&](float* panels) {
+      const MatrixRef<float> matrix = {floats_of(source_), transposed_ ? 1 : layout_.columns(),
+                                       transposed_ ? layout_.depth() : 1};
+      return layout_.pack(context, matrix, panels);
+    };
+    return panels_.get(context, layout_.size(), pack, temporary);
+  }
+
+  /// For a 3×3 filter.
+  Result<const Packed*> transformed(const KernelContext& context,
+                                    const winograd::FilterLayout& planes, Packed& temporary) const {
+    const auto transform = [&](float* target) -> Result<bool> {
+      const winograd::FilterRef taps = {floats_of(source_), source_.size() / 9, layout_.columns(), 1};
+      TFE_TRY(planes.transform(context, taps, target));
+      return false;
+    };
+    return planes_.get(context, planes.size(layout_.columns()), transform, temporary);
   }
 
  private:
@@ -63,10 +98,7 @@ class Weights {
   PanelLayout layout_;
   bool transposed_;
   std::optional<bool> finite_;
-  mutable std::atomic<bool> is_kept_ = false;
-  mutable std::mutex mutex_;
-  mutable bool was_used_ = false;
-  mutable Packed kept_;
+  KeptCopy panels_, planes_;
 };
 
 /// The weights of a plan's layers. Those that several use, as in an unrolled loop, are packed once.
