@@ -77,7 +77,8 @@ void add_convolution(Cases& cases, const std::string& name, const Sizes& images,
   const Sizes filter = {window, window, images[3], options.depthwise ? 1 : outputs};
   const Sizes result = {images[0], side(images[1]), side(images[2]), outputs};
   const auto add = [&](const char* suffix, Workload workload, const Sizes& written) {
-    Case made = op(name + suffix, workload, {images, filter, result}, element_count(written), options);
+    Case made =
+        op(name + suffix, workload, {images, filter, result}, element_count(written), options);
     made.work.elements_read -= element_count(written);
     made.work.multiply_adds =
         static_cast<double>(result[0] * result[1] * result[2] * element_count(filter));
@@ -192,7 +193,8 @@ Cases array_cases() {
       gather("gather_4096_rows_of_30000x256", {30'000, 256}, 0, 4096),
       gather("gather_500_columns_of_1000x1000", {1000, 1000}, 1, 500),
       op("concat_rows_2x512x1024", Concat, {{512, 1024}, {512, 1024}}, 1 << 20, {.axes = {0}}),
-      op("concat_columns_50000x7_13", Concat, {{50'000, 7}, {50'000, 13}}, million[0], {.axes = {1}}),
+      op("concat_columns_50000x7_13", Concat, {{50'000, 7}, {50'000, 13}}, million[0],
+         {.axes = {1}}),
       op("top_10_of_64x30000", TopK, {{64, 30'000}}, 640, {.count = 10}),
       unbounded(pass("sort_256x1000", Sort, {{256, 1000}})),
       unbounded(pass("sort_300000", Sort, {{300'000}})),
@@ -233,7 +235,8 @@ Cases convolution_cases() {
   add_convolution(cases, "conv3x3_1x7x7x512", {1, 7, 7, 512}, 3, 512, Forward);
   add_convolution(cases, "conv1x1_8x28x28x256_to_64", {8, 28, 28, 256}, 1, 64, All);
   add_convolution(cases, "conv3x3_stride2_4x57x57x64", {4, 57, 57, 64}, 3, 128, All, {.stride = 2});
-  add_convolution(cases, "conv7x7_stride2_2x229x229x3", {2, 229, 229, 3}, 7, 64, All, {.stride = 2});
+  add_convolution(cases, "conv7x7_stride2_2x229x229x3", {2, 229, 229, 3}, 7, 64, All,
+                  {.stride = 2});
   add_convolution(cases, "depthwise3x3_4x56x56x144", {4, 56, 56, 144}, 3, 144, All,
                   {.depthwise = true});
   return cases;

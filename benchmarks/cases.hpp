@@ -43,8 +43,8 @@ enum class Workload {
   TransformerStep,
 };
 
-/// A transformer's block adds the attention of a layer norm to its input, and then a GELU network of
-/// another.
+/// A transformer's block adds the attention of a layer norm to its input, and then a GELU network
+/// of another.
 enum BlockParameter : std::uint8_t {
   AttentionGain,
   AttentionOffset,

@@ -15,7 +15,16 @@ from pathlib import Path
 
 from chart import draw_chart
 from compile_time import compile_table
-from measurements import CONTENDERS, DEEP_TOLERANCE, TOLERANCE, Measurement, disagreement, list_cases, measure, measure_bounds
+from measurements import (
+    CONTENDERS,
+    DEEP_TOLERANCE,
+    TOLERANCE,
+    Measurement,
+    disagreement,
+    list_cases,
+    measure,
+    measure_bounds,
+)
 from models import MEMORY_CASE, MODEL_CASES, ModelTimings, memory_over_calls, time_models
 from results import Timing, Timings
 from runtime import time_runtime
@@ -44,7 +53,9 @@ def time_cases(build: Path, cases: list[str], thread_counts: list[int], rounds: 
             for contender in CONTENDERS:
                 for run in measure(build, contender, turn, threads):
                     tolerance = DEEP_TOLERANCE if run.case.startswith("cnn_step") else TOLERANCE
-                    if problem := disagreement(references.setdefault(run.case, run), run, tolerance):
+                    if problem := disagreement(
+                        references.setdefault(run.case, run), run, tolerance
+                    ):
                         sys.exit(f"error: {problem}")
                     timings[run.case][threads].note(run.library, run.seconds)
             for case, bound in measure_bounds(build, turn, threads).items():

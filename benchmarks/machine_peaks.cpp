@@ -101,7 +101,8 @@ void stream(const Register* from, Register* to, std::size_t length) {
   for (std::size_t i = 0; i < length; ++i) {
     Register sum{};
 #pragma GCC unroll 8
-    for (std::size_t s = 0; s < Streams; ++s) (to != nullptr ? sum : totals[s]) += from[s * length + i];
+    for (std::size_t s = 0; s < Streams; ++s)
+      (to != nullptr ? sum : totals[s]) += from[s * length + i];
     if (to != nullptr) to[i] = sum;
   }
   const std::array<Register, Streams> kept = totals;

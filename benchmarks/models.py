@@ -15,7 +15,14 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from measurements import DEEP_TOLERANCE, TENSORFLOW, Contender, Measurement, disagreement, malloc_settings
+from measurements import (
+    DEEP_TOLERANCE,
+    TENSORFLOW,
+    Contender,
+    Measurement,
+    disagreement,
+    malloc_settings,
+)
 
 EXAMPLE_SHAPES = {
     "mlp": (20,),

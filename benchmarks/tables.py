@@ -55,7 +55,9 @@ def model_table(timings: Timings) -> Table:
     for case, by_threads in timings.items():
         for threads, timing in by_threads.items():
             ours = timing.seconds["tfe"]
-            ratios = [f"{timing.seconds[peer] / ours:.2f}" for peer in ("tensorflow", "onnxruntime")]
+            ratios = [
+                f"{timing.seconds[peer] / ours:.2f}" for peer in ("tensorflow", "onnxruntime")
+            ]
             rows.append([case, str(threads), microseconds(ours), *ratios])
     return rows
 

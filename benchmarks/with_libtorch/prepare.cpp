@@ -42,9 +42,9 @@ Variant convolution(const Case& chosen, const Tensors& in, Layout layout) {
   const std::int64_t padding = stride == 1 ? filter.size(2) / 2 : 0;
   const std::int64_t groups = depthwise ? x.size(1) : 1;
   if (chosen.workload == Workload::Conv) {
-    return op_variant(
-        layout.name, [=] { return at::conv2d(x, filter, {}, stride, padding, 1, groups); },
-        {0, 2, 3, 1});
+    return op_variant(layout.name,
+                      [=] { return at::conv2d(x, filter, {}, stride, padding, 1, groups); },
+                      {0, 2, 3, 1});
   }
   const bool to_input = chosen.workload == Workload::ConvInputGradient;
   const auto backward = [=, dy = from_nhwc(in[2], layout)] {
@@ -57,9 +57,9 @@ Variant convolution(const Case& chosen, const Tensors& in, Layout layout) {
 }
 
 Variant max_pool(const at::Tensor& images, Layout layout) {
-  return op_variant(
-      layout.name, [x = from_nhwc(images, layout)] { return at::max_pool2d(x, 3, 2); },
-      {0, 2, 3, 1});
+  return op_variant(layout.name,
+                    [x = from_nhwc(images, layout)] { return at::max_pool2d(x, 3, 2); },
+                    {0, 2, 3, 1});
 }
 
 Variants product(const Options& options, const Tensors& in) {

@@ -39,7 +39,9 @@ inline TFE_Context* context() {
 template <class T>
 Handle constant(const Sizes& shape, const std::vector<T>& values) {
   const std::size_t bytes = values.size() * sizeof(T);
-  const TF_DataType dtype = std::is_integral_v<T> ? TF_INT32 : sizeof(T) == 4 ? TF_FLOAT : TF_DOUBLE;
+  const TF_DataType dtype = std::is_integral_v<T> ? TF_INT32
+                            : sizeof(T) == 4      ? TF_FLOAT
+                                                  : TF_DOUBLE;
   const HostTensor host(
       TF_AllocateTensor(dtype, shape.data(), static_cast<int>(shape.size()), bytes));
   std::memcpy(TF_TensorData(host.get()), values.data(), bytes);

@@ -78,8 +78,8 @@ auto chain() {
 }
 
 auto layer_norm(const Array& gain, const Array& offset) {
-  auto parameters = std::make_unique<std::array<Parameter, 2>>(
-      std::array{Parameter(gain), Parameter(offset)});
+  auto parameters =
+      std::make_unique<std::array<Parameter, 2>>(std::array{Parameter(gain), Parameter(offset)});
   return [norm = tf::LayerNorm((*parameters)[0]), bias = tf::Bias((*parameters)[1]),
           held = std::move(parameters)](const Handle& x) mutable {
     return bias.forward(norm.forward(x));

@@ -20,7 +20,9 @@ Variants prepare_array_op(const Case& chosen, const Tensors& in) {
   if (chosen.options.doubles) return prepare_in_double(chosen.workload, in);
   const Tensor& x = in.front();
   const tfe::Ints axes(chosen.options.axes);
-  const auto chain = [](auto a, auto b, auto c) { return tfe::math::maximum(a * b + c, 0) * a - b; };
+  const auto chain = [](auto a, auto b, auto c) {
+    return tfe::math::maximum(a * b + c, 0) * a - b;
+  };
 
   using enum Workload;
   switch (chosen.workload) {

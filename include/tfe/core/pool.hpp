@@ -25,7 +25,7 @@ inline constexpr std::size_t pool_budget = std::size_t{256} << 20;
 inline constexpr std::size_t pool_budget_for_strays = std::size_t{1} << 20;
 
 /// Sizes step by 64 bytes up to 1 KiB, then four times per doubling.
-constexpr std::size_t size_class_of(std::size_t bytes) {
+[[gnu::always_inline]] constexpr std::size_t size_class_of(std::size_t bytes) {
   const std::size_t last = bytes == 0 ? 0 : bytes - 1;
   if (last < 1024) return last / 64;
   const auto doubling = static_cast<std::size_t>(63 - std::countl_zero(std::uint64_t{last}));

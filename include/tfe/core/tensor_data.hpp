@@ -40,7 +40,8 @@ class Payload {
 struct TensorData {
   static constexpr std::size_t block_offset = 128;
 
-  TensorData(DType element_type, const Shape& sizes, Anchor* anchor, Storage where)
+  [[gnu::always_inline]] TensorData(DType element_type, const Shape& sizes, Anchor* anchor,
+                                    Storage where)
       : dtype(element_type), storage(where), device(anchor), shape(sizes) {}
 
   [[nodiscard]] std::size_t bytes() const {

@@ -41,19 +41,19 @@ class AttentionBlocks {
       const std::int64_t head = unit / blocks_;
       const std::int64_t first = head * queries_ + unit % blocks_ * block_rows_;
       const std::int64_t count = std::min(block_rows_, (head + 1) * queries_ - first);
-      TFE_TRY(multiplier.run(describe_product<T>({count, keys_, width_},
-                                                 {q_.data() + first * width_, width_, 1},
-                                                 {k_.data() + head * keys_ * width_, 1, width_},
-                                                 scores.data())));
+      TFE_TRY(multiplier.run(
+          describe_product<T>({count, keys_, width_}, {q_.data() + first * width_, width_, 1},
+                              {k_.data() + head * keys_ * width_, 1, width_}, scores.data())));
       for (std::int64_t i = 0; i < count; ++i) {
         T* const row = &scores[i * keys_];
-        scale_and_mask(row, mask_.data() + (mask_.size() == 1 ? 0 : mask_walk.offset_of((first + i) * keys_)));
+        scale_and_mask(
+            row, mask_.data() + (mask_.size() == 1 ? 0 : mask_walk.offset_of((first + i) * keys_)));
         rows.normalize(row, rows.largest(row), row);
       }
-      TFE_TRY(multiplier.run(describe_product<T>(
-          {count, value_width_, keys_}, {scores.data(), keys_, 1},
-          {v_.data() + head * keys_ * value_width_, value_width_, 1},
-          y_.data() + first * value_width_)));
+      TFE_TRY(multiplier.run(
+          describe_product<T>({count, value_width_, keys_}, {scores.data(), keys_, 1},
+                              {v_.data() + head * keys_ * value_width_, value_width_, 1},
+                              y_.data() + first * value_width_)));
     }
     return {};
   }

@@ -53,11 +53,13 @@ inline constexpr std::int64_t staged_run = 1024;
 /// One thread's reader of one input.
 class RunReader {
  public:
-  Status open(const LoopTensor& input, const Walk& walk, std::int64_t count) {
+  Status open(const LoopTensor& input, const Walk& walk, std::int64_t begin, std::int64_t count) {
     input_ = &input;
     walk_ = &walk;
     const std::int64_t length = walk.sizes.back();
     gathers_ = walk.depth() > 1 && length < shortest_direct_run;
+    element_size_ = input.element_size();
+    if (!gathers_) seek(begin);
     if (!gathers_ && input.convert == nullptr) return {};
     memory_ = TFE_TRY(Scratch<std::byte>::allocate(gathered_bytes + staged_run * 4));
     // A short row that repeats, such as a bias, is laid out once and read at any phase.
@@ -69,22 +71,26 @@ class RunReader {
     return {};
   }
 
-  /// The longest run that it can serve from `position`.
-  [[nodiscard]] std::int64_t reach(std::int64_t position) const {
+  /// The longest run that it can serve next.
+  [[nodiscard]] std::int64_t reach() const {
     if (gathers_) return staged_run;
-    const std::int64_t length = walk_->sizes.back();
-    const std::int64_t left = length - (position < length ? position : position % length);
-    return input_->convert != nullptr ? std::min(left, staged_run) : left;
+    return input_->convert != nullptr ? std::min(left_in_row_, staged_run) : left_in_row_;
   }
 
-  [[nodiscard]] RunInput read(std::int64_t position, std::int64_t count) const {
+  /// Runs must be read in order.
+  [[nodiscard]] RunInput read(std::int64_t position, std::int64_t count) {
     RunInput run = {memory_.data(), false};
     if (periodic_) {
-      run.data = memory_.data() + position % walk_->sizes.back() * input_->element_size();
+      run.data = memory_.data() + position % walk_->sizes.back() * element_size_;
     } else if (gathers_) {
       input_->gather(*walk_, position, count, input_->at(0), memory_.data());
     } else {
-      run = {input_->at(walk_->offset_of(position)), walk_->strides.back() == 0};
+      const std::int64_t stride = walk_->strides.back();
+      const std::int64_t offset = row_start_ + (walk_->sizes.back() - left_in_row_) * stride;
+      run = {static_cast<const std::byte*>(input_->tensor->data) + offset * element_size_,
+             stride == 0};
+      left_in_row_ -= count;
+      if (left_in_row_ == 0) next_row(position + count);
     }
     if (input_->convert == nullptr) return run;
     input_->convert(run.data, memory_.data() + gathered_bytes, run.repeats ? 1 : count);
@@ -95,9 +101,31 @@ class RunReader {
   static constexpr std::int64_t shortest_direct_run = 256;
   static constexpr std::int64_t gathered_bytes = (staged_run + shortest_direct_run) * 16;
 
+  void seek(std::int64_t position) {
+    const std::int64_t length = walk_->sizes.back();
+    const std::int64_t rows = walk_->depth() > 1 ? walk_->sizes[walk_->depth() - 2] : 1;
+    left_in_row_ = length - position % length;
+    rows_left_ = rows - position / length % rows;
+    row_start_ = walk_->offset_of(position - position % length);
+  }
+
+  // Dividing is slow, so the two innermost loops do without.
+  void next_row(std::int64_t position) {
+    if (--rows_left_ == 0) {
+      seek(position);
+    } else {
+      left_in_row_ = walk_->sizes.back();
+      row_start_ += walk_->strides[walk_->depth() - 2];
+    }
+  }
+
   const LoopTensor* input_ = nullptr;
   const Walk* walk_ = nullptr;
   Scratch<std::byte> memory_;
+  std::int64_t element_size_ = 0;
+  std::int64_t row_start_ = 0;
+  std::int64_t left_in_row_ = 0;
+  std::int64_t rows_left_ = 0;
   bool gathers_ = false;
   bool periodic_ = false;
 };
@@ -129,12 +157,11 @@ struct BroadcastLoop {
     std::array<float, staged_run> wide_output;
     const bool narrows = output.convert != nullptr;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      TFE_TRY(readers[i].open(inputs[i], walks[i], end - begin));
+      TFE_TRY(readers[i].open(inputs[i], walks[i], begin, end - begin));
     }
     for (std::int64_t count = 0; begin < end; begin += count) {
       count = narrows ? std::min(end - begin, staged_run) : end - begin;
-      for (std::size_t i = 0; i < inputs.size(); ++i)
-        count = std::min(count, readers[i].reach(begin));
+      for (std::size_t i = 0; i < inputs.size(); ++i) count = std::min(count, readers[i].reach());
       for (std::size_t i = 0; i < inputs.size(); ++i) runs[i] = readers[i].read(begin, count);
       void* target = output.at(begin);
       if (!plan.loop(attrs, runs.data(), narrows ? wide_output.data() : target, count)) {

@@ -19,6 +19,10 @@
 namespace tfe {
 namespace detail {
 
+/// Asking for a cache line more than once costs a loop more than the prefetch gains.
+template <std::size_t BytesPerStep>
+inline constexpr bool prefetches = BytesPerStep >= 64;
+
 /// Steps through a run's input `Width` elements at a time. One that repeats steps by nothing over
 /// copies of its value, so a single loop serves every pattern of broadcasting.
 template <class T, std::size_t Width>
@@ -32,7 +36,7 @@ class RunCursor {
   }
 
   const T* next() {
-    prefetch_ahead(at_);
+    if constexpr (prefetches<sizeof(T) * Width>) prefetch_ahead(at_);
     return std::exchange(at_, at_ + step_);
   }
 
@@ -71,7 +75,7 @@ struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
     std::array cursors = {RunCursor<Out, Pack::size>(inputs[I], copies[I])...};
     auto* out = static_cast<Out*>(output);
     for (; count >= S::lanes; count -= S::lanes, out += S::lanes) {
-      prefetch_ahead(out);
+      if constexpr (prefetches<sizeof(Pack)>) prefetch_ahead(out);
       S::store(out, promote<Pack>(evaluate<Def>(attrs, S::load(cursors[I].next())...)));
     }
     if (count > 0) {

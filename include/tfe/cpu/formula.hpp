@@ -1,26 +1,26 @@
 #pragma once
 
-// Runs a short list of elementwise steps over blocks that stay in the first-level cache. Each step
-// is its op's own function, so the results are those of the separate ops.
+// Runs a short list of elementwise steps on several vectors at a time, which stay in registers from
+// one step to the next. Each step is its op's own function, so the results are those of the
+// separate ops.
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
+#include <utility>
 
 #include "tfe/core/result.hpp"
 #include "tfe/cpu/batch_math.hpp"
-#include "tfe/cpu/prefetch.hpp"
 #include "tfe/cpu/simd.hpp"
+#include "tfe/math/activations.hpp"
 #include "tfe/runtime/workers.hpp"
 
 namespace tfe::detail::formula {
 
 inline constexpr std::size_t most_steps = 12;
 inline constexpr std::size_t most_leaves = 2 * most_steps;
-inline constexpr std::int64_t block_size = 512;
 
 /// Rows of an operand, `stride` apart. One that `repeats` has one element for a whole row.
 struct Rows {
@@ -29,101 +29,178 @@ struct Rows {
   bool repeats;
 };
 
-/// Where a step writes.
+/// Where the result goes.
 struct Block {
   float* data;
   std::int64_t stride, rows, columns;
-  /// Elements that a later block will use, to be fetched meanwhile.
-  const float* upcoming = data;
 };
 
-using Function = void (*)(const Rows& x, const Rows& y, const Block& out);
-
-/// A `Function`. A functor of one operand ignores `y`.
-template <class Functor, int Operands>
-[[gnu::flatten]] void apply(const Rows& x, const Rows& y, const Block& out) {
-  using S = Simd<float>;
-  using Pack = S::Pack;
-  const Block block = out;
-  const auto apply_with = [&](auto x_repeats, auto y_repeats) {
-    for (std::int64_t row = 0; row < block.rows; ++row) {
-      const float* const left = x.data + row * x.stride;
-      const float* const right = y.data + row * y.stride;
-      const Pack left_copies(*left);
-      const Pack right_copies(*right);
-      float* const to = block.data + row * block.stride;
-      const auto step = [=](auto load, auto store) {
-        const Pack first = x_repeats ? left_copies : load(left);
-        if constexpr (Operands == 1) {
-          store(to, Functor::apply(first));
-        } else {
-          store(to, Functor::apply(first, y_repeats ? right_copies : load(right)));
-        }
-      };
-      std::int64_t line = 0;
-      for (; line + 16 <= block.columns; line += 16) {
-        prefetch_ahead(block.upcoming, (row * block.columns + line + block_size) * 4);
-#pragma GCC unroll 4
-        for (std::int64_t lane = 0; lane < 16; lane += S::lanes) {
-          const std::int64_t i = line + lane;
-          step([i](const float* from) { return S::load(from + i); },
-               [i](float* into, Pack pack) { S::store(into + i, pack); });
-        }
-      }
-      for_each_pack<float>(line, block.columns, step);
-    }
-  };
-  if (x.repeats) {
-    apply_with(std::true_type(), y.repeats);
-  } else if (Operands == 2 && y.repeats) {
-    if constexpr (Operands == 2) apply_with(std::false_type(), std::true_type());
-  } else {
-    apply_with(std::false_type(), std::false_type());
-  }
-}
+enum class Function : std::uint8_t {
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Maximum,
+  Minimum,
+  Negate,
+  Square,
+  Abs,
+  Sqrt,
+  Relu,
+  Relu6,
+  Exp,
+  Sigmoid,
+  Tanh,
+};
 
 struct Step {
   Function function;
-  /// They count the leaves, and from `most_leaves` on the earlier steps.
+  /// They count the leaves, and from `most_leaves` on the earlier steps, each of which has one
+  /// user. They are equal for a function of one operand.
   std::size_t x, y;
+};
+
+/// One thread's evaluation of a formula.
+class Evaluator {
+  using S = Simd<float>;
+  using Pack = S::Pack;
+
+ public:
+  static constexpr std::size_t packs = 8;
+  static constexpr std::int64_t span = std::int64_t{packs} * S::lanes;
+
+  Evaluator(std::span<const Step> steps, std::span<const Rows> leaves)
+      : leaves_(leaves), length_(steps.size()) {
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const auto [function, x, y] = steps[i];
+      const std::size_t previous = most_leaves + i - 1;
+      const bool swaps = i > 0 && y == previous && x != y;
+      const bool loads = i == 0 || (x != previous && !swaps);
+      program_[i] = {function, swaps, loads ? &values_[x] : nullptr, &values_[swaps ? x : y],
+                     loads && i > 0 ? buffers_[previous].data() : nullptr};
+      values_[most_leaves + i] = {buffers_[most_leaves + i].data(), 0};
+    }
+  }
+
+  /// Writes the columns [begin, end) of one row, which starts at `out`.
+  void run(std::int64_t row, std::int64_t begin, std::int64_t end, float* out) {
+    for (std::size_t i = 0; i < leaves_.size(); ++i) {
+      const float* const data = leaves_[i].data + row * leaves_[i].stride;
+      values_[i] = leaves_[i].repeats ? Value{buffers_[i].data(), 0} : Value{data, -1};
+      const std::int64_t copies = !leaves_[i].repeats ? 0 : end - begin < span ? 1 : span;
+      for (std::int64_t at = 0; at < copies; at += S::lanes) {
+        S::store(buffers_[i].data() + at, Pack(*data));
+      }
+    }
+    begin = run_spans<packs>(begin, end, out);
+    if (begin < end) run_spans<1>(begin, end, out);
+  }
+
+ private:
+  /// A column lies at `data + (column & mask)`, so a buffer can stand for every span.
+  struct Value {
+    const float* data;
+    std::int64_t mask;
+  };
+
+  struct Instruction {
+    Function function;
+    /// Whether the registers hold the second operand, and not the first.
+    bool swaps;
+    /// What goes into the registers first, unless they keep the last step's result.
+    const Value* loaded;
+    const Value* other;
+    /// Where that result waits, if it isn't used yet.
+    float* spill;
+  };
+
+  /// Returns where it stopped. Single packs go to the end, and pad the last as any other loop does.
+  template <std::size_t Packs>
+  [[gnu::noinline, gnu::flatten]] std::int64_t run_spans(std::int64_t column, std::int64_t end,
+                                                         float* out) const {
+    constexpr std::int64_t length = std::int64_t{Packs} * S::lanes;
+    for (; Packs == 1 ? column < end : column + length <= end; column += length) {
+      const std::int64_t count = Packs == 1 ? std::min(end - column, length) : length;
+      const auto reader = [=](const Value& value) {
+        return [=, from = value.data + (column & value.mask)](std::int64_t at) {
+          return count == length ? S::load(from + at) : S::load_first(from, count, Pack(*from));
+        };
+      };
+      Pack held[Packs];
+      each(held, [](Pack& pack, std::int64_t /*at*/) { pack = Pack(0.0F); });
+      for (const Instruction& step : std::span(program_.data(), length_)) {
+        if (step.loaded != nullptr) {
+          if (float* const spill = step.spill) {
+            each(held, [=](Pack& pack, std::int64_t at) { S::store(spill + at, pack); });
+          }
+          each(held, [read = reader(*step.loaded)](Pack& pack, auto at) { pack = read(at); });
+        }
+        apply(step, held, reader(*step.other));
+      }
+      each(held, [=](Pack& pack, std::int64_t at) {
+        count == length ? S::store(out + column + at, pack)
+                        : S::store_first(out + column, count, pack);
+      });
+    }
+    return column;
+  }
+
+  template <std::size_t Packs>
+  static void each(Pack (&held)[Packs], const auto& visit) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Packs; ++i) visit(held[i], static_cast<std::int64_t>(i) * S::lanes);
+  }
+
+  template <std::size_t Packs>
+  static void apply(const Instruction& step, Pack (&held)[Packs], const auto& other) {
+    const auto binary = [&]<class F>(F /*functor*/) {
+      if (step.swaps) {
+        each(held, [&](Pack& pack, std::int64_t at) { pack = F::apply(other(at), pack); });
+      } else {
+        each(held, [&](Pack& pack, std::int64_t at) { pack = F::apply(pack, other(at)); });
+      }
+    };
+    const auto unary = [&]<class F>(F /*functor*/) {
+      each(held, [](Pack& pack, std::int64_t /*at*/) { pack = F::apply(pack); });
+    };
+    switch (step.function) {
+      case Function::Add: binary(fn::Add()); break;
+      case Function::Subtract: binary(fn::Subtract()); break;
+      case Function::Multiply: binary(fn::Multiply()); break;
+      case Function::Divide: binary(fn::Divide()); break;
+      case Function::Maximum: binary(fn::Maximum()); break;
+      case Function::Minimum: binary(fn::Minimum()); break;
+      case Function::Negate: unary(fn::Negate()); break;
+      case Function::Square: unary(fn::Square()); break;
+      case Function::Abs: unary(fn::Abs()); break;
+      case Function::Sqrt: unary(fn::Sqrt()); break;
+      case Function::Relu: unary(fn::Relu()); break;
+      case Function::Relu6: unary(fn::Relu6()); break;
+      case Function::Exp: unary(fn::Exp()); break;
+      case Function::Sigmoid: unary(fn::Sigmoid()); break;
+      case Function::Tanh: unary(fn::Tanh()); break;
+    }
+  }
+
+  alignas(64) std::array<std::array<float, span>, most_leaves + most_steps> buffers_;
+  std::array<Value, most_leaves + most_steps> values_;
+  std::array<Instruction, most_steps> program_;
+  std::span<const Rows> leaves_;
+  std::size_t length_;
 };
 
 /// Fills `out`, which isn't empty, with the last step's result.
 inline Status evaluate(const Workers& workers, std::span<const Step> steps,
                        std::span<const Rows> leaves, const Block& out) {
-  const std::int64_t width = std::min(out.columns, block_size);
-  const std::int64_t height = out.rows == 1 ? 1 : block_size / width;
-  const std::int64_t across = divide_up(out.columns, block_size);
-  std::array<std::size_t, most_steps> fetched{};
-  for (std::size_t leaf = 0, step = 0; leaf < leaves.size() && step < steps.size(); ++leaf) {
-    const auto is_same = [&](const Rows& other) { return other.data == leaves[leaf].data; };
-    if (!leaves[leaf].repeats && std::ranges::none_of(leaves.first(leaf), is_same)) {
-      fetched[step++] = leaf;
-    }
-  }
-  const auto run_blocks = [&](std::int64_t begin, std::int64_t end) {
-    alignas(64) std::array<std::array<float, block_size>, most_steps> results;
-    std::array<Rows, most_leaves + most_steps> values;
-    for (std::int64_t index = begin; index < end; ++index) {
-      const std::int64_t row = index / across * height;
-      const std::int64_t column = index % across * width;
-      for (std::size_t i = 0; i < leaves.size(); ++i) {
-        values[i] = leaves[i];
-        values[i].data += row * leaves[i].stride + (leaves[i].repeats ? 0 : column);
-      }
-      const Block last = {out.data + row * out.stride + column, out.stride,
-                          std::min(height, out.rows - row), std::min(width, out.columns - column)};
-      for (std::size_t i = 0; i < steps.size(); ++i) {
-        // Each step fetches the next block of another operand, so that the misses are spread out.
-        const Block kept = {results[i].data(), width, last.rows, last.columns,
-                            values[fetched[i]].data};
-        steps[i].function(values[steps[i].x], values[steps[i].y],
-                          i + 1 < steps.size() ? kept : last);
-        values[most_leaves + i] = {kept.data, width, false};
-      }
+  const auto run_elements = [&](std::int64_t begin, std::int64_t end) {
+    Evaluator evaluator(steps, leaves);
+    for (std::int64_t row = begin / out.columns; row * out.columns < end; ++row) {
+      const std::int64_t first = row * out.columns;
+      evaluator.run(row, std::max<std::int64_t>(begin - first, 0),
+                    std::min(end - first, out.columns), out.data + row * out.stride);
     }
   };
-  return workers.parallel_for(divide_up(out.rows, height) * across, 64, run_blocks);
+  return workers.parallel_for(out.rows * out.columns, 1 << 15, run_elements);
 }
 
 }  // namespace tfe::detail::formula

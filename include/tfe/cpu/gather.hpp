@@ -40,9 +40,11 @@ Status gather_entries(const Workers& workers, const GatherLayout& layout, IndexV
       std::byte* const to = static_cast<std::byte*>(target) + row * bytes;
       count = std::min(end, (table + 1) * layout.picks) - row;
       if (layout.width == 1 && indices.dtype() == DType::Int32) {
-        pick_entries(entries, static_cast<const std::int32_t*>(indices.data()), first, count, one, to);
+        pick_entries(entries, static_cast<const std::int32_t*>(indices.data()), first, count, one,
+                     to);
       } else if (layout.width == 1 && indices.dtype() == DType::Int64) {
-        pick_entries(entries, static_cast<const std::int64_t*>(indices.data()), first, count, one, to);
+        pick_entries(entries, static_cast<const std::int64_t*>(indices.data()), first, count, one,
+                     to);
       } else {
         pick_entries(entries, indices, first, count, bytes, to);
       }

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 #include <utility>
 
@@ -80,6 +81,7 @@ struct Simd<T> {
 #endif
   }
 
+  /// Writes just `count` elements, fewer than `lanes`.
   static void store_first(T* to, std::int64_t count, Pack pack) {
 #if defined(__AVX512F__)
     if constexpr (std::is_same_v<T, float>) {
@@ -89,8 +91,13 @@ struct Simd<T> {
     }
 #else
     const std::array<T, Pack::size> padded = spill(pack);
-    for (std::size_t lane = 0; lane < Pack::size; ++lane) {
-      if (lane < static_cast<std::size_t>(count)) to[lane] = padded[lane];
+    const T* from = padded.data();
+#pragma GCC unroll 4
+    for (std::int64_t piece = lanes / 2; piece > 0; piece /= 2) {
+      if ((count & piece) == 0) continue;
+      std::memcpy(to, from, static_cast<std::size_t>(piece) * sizeof(T));
+      to += piece;
+      from += piece;
     }
 #endif
   }

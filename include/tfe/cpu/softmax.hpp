@@ -113,7 +113,8 @@ class SoftmaxRows : public BlockedRows {
     for (std::int64_t i = 0; i < lanes; i += S::lanes) {
       T* const first = turned + i;
       Pack shift(Larger::identity);
-      for (std::int64_t j = 0; j < columns; ++j) shift = xsimd::max(shift, S::load(first + j * band));
+      for (std::int64_t j = 0; j < columns; ++j)
+        shift = xsimd::max(shift, S::load(first + j * band));
       Pack total(T{0});
       for (std::int64_t j = 0; j < columns; ++j) {
         const Pack term = math::exp(S::load(first + j * band) - shift);

@@ -45,9 +45,8 @@ Status rank_row(const KernelContext& context, OrderKeys keys, OrderKeys::Sieve s
 
 /// Fills each row of `values` and `positions` with the first entries in order of that row of `x`.
 template <class = void>
-[[gnu::noinline]] Status order_rows(const KernelContext& context, OrderKeys keys,
-                                           bool descending, const AnyTensor& x, void* values,
-                                           AnyView positions) {
+[[gnu::noinline]] Status order_rows(const KernelContext& context, OrderKeys keys, bool descending,
+                                    const AnyTensor& x, void* values, AnyView positions) {
   if (positions.size() == 0) return {};
   const std::int64_t length = x.shape()[x.rank() - 1];
   const std::int64_t taken = positions.shape()[x.rank() - 1];

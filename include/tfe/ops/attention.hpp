@@ -81,7 +81,8 @@ Result<Tensor> attend(const Tensor& q, const Tensor& k, const Tensor& v, const T
   const Shape shape = TFE_TRY(ranked_shape(q));
   if (shape.rank() < 2 || (!options.scale && shape[shape.rank() - 1] < 0)) {
     return attributed<Tensor>(
-        invalid_argument("the queries need two axes or more, the last of known size; got {}", shape),
+        invalid_argument("the queries need two axes or more, the last of known size; got {}",
+                         shape),
         "attention", caller);
   }
   const double scale =
@@ -103,8 +104,8 @@ Result<Tensor> attend(const Tensor& q, const Tensor& k, const Tensor& v, const T
 
 }  // namespace detail
 
-/// `softmax(scale * queries keysᵀ) values`, over the last two axes; the leading ones broadcast. On a
-/// CPU, float32 operands with the same leading axes never have their whole matrix of scores in
+/// `softmax(scale * queries keysᵀ) values`, over the last two axes; the leading ones broadcast. On
+/// a CPU, float32 operands with the same leading axes never have their whole matrix of scores in
 /// memory, unless a tape or a trace is recording. That may round differently.
 template <TensorLike Q, TensorLike K, TensorLike V>
 Result<detail::HandleOf<Q>> attention(const Q& queries, const K& keys, const V& values,

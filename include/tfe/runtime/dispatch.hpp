@@ -244,7 +244,7 @@ inline bool is_last_use(const Call& call, const Operand& input) {
 
 /// The thread's scheduler, else the context's. Null if calls on `device` run at once, as they do on
 /// one that takes whole calls and so orders them for itself.
-inline Scheduler* scheduler_for(const DeviceState& device) {
+[[gnu::always_inline]] inline Scheduler* scheduler_for(const DeviceState& device) {
   Scheduler* scheduler = thread_scheduler;
   if (scheduler == nullptr) scheduler = device.context()->scheduler.load(std::memory_order_acquire);
   if (scheduler == nullptr) [[likely]]

@@ -19,11 +19,11 @@ inline constexpr std::int64_t longest_short_run = 1 << 15;
          innermost_stop_scope == nullptr && op_observer.load(std::memory_order_relaxed) == nullptr;
 }
 
-/// Gives what `dispatch` would if each operand has the result's shape or is a scalar, and all are at
-/// hand on one host device. Otherwise it does nothing, and gives a null tensor.
+/// Gives what `dispatch` would if each operand has the result's shape or is a scalar, and all are
+/// at hand on one host device. Otherwise it does nothing, and gives a null tensor.
 template <std::size_t Arity>
-[[gnu::always_inline]] inline AnyTensor try_short_run(const OpInfo& op, const void* attrs, Operand* operands,
-                                          const CallSite& site) {
+[[gnu::always_inline]] inline AnyTensor try_short_run(const OpInfo& op, const void* attrs,
+                                                      Operand* operands, const CallSite& site) {
   if (op.run_loop == nullptr || !is_undisturbed(site)) return {};
   const TensorData* tensors[Arity];
   const TensorData* whole = nullptr;
@@ -31,7 +31,8 @@ template <std::size_t Arity>
   for (std::size_t i = 0; i < Arity; ++i) {
     tensors[i] = data_of(operands[i].tensor());
     if (tensors[i] == nullptr || tensors[i]->storage >= Storage::Resource) return {};
-    if (i == 0 || whole->device.get() == nullptr || whole->shape.rank() < tensors[i]->shape.rank()) {
+    if (i == 0 || whole->device.get() == nullptr ||
+        whole->shape.rank() < tensors[i]->shape.rank()) {
       whole = tensors[i];
     }
   }

@@ -143,9 +143,8 @@ struct ConvProducts {
                              conv.groups,
                              {sizes.group_outputs, sizes.group_outputs, sizes.group_inputs});
     };
-    return for_each_phase(conv, slide, [&](const SlidingFilter& back) {
-      return for_each_region(back, multiply);
-    });
+    return for_each_phase(
+        conv, slide, [&](const SlidingFilter& back) { return for_each_region(back, multiply); });
   }
 
   /// Always adds to `d_filter`, since regions share taps.
@@ -207,7 +206,8 @@ Status backprop_thin_input(const Workers& workers, const ConvGeometry& conv, con
   const std::int64_t channels = conv.window.channels;
   const std::int64_t width = columns.window * channels;
   const std::int64_t image_size = rows.input * columns.output * width;
-  const std::int64_t images = std::clamp<std::int64_t>((1 << 18) / image_size, 1, conv.window.batch);
+  const std::int64_t images =
+      std::clamp<std::int64_t>((1 << 18) / image_size, 1, conv.window.batch);
   const auto windows = TFE_TRY(Scratch<T>::allocate(images * image_size));
   for (std::int64_t first = 0; first < conv.window.batch; first += images) {
     const WindowAxis each_pixel = {columns.output, columns.output, 1, 1, 1, 0};
@@ -230,7 +230,8 @@ Status backprop_thin_input(const Workers& workers, const ConvGeometry& conv, con
         }
       }
     };
-    TFE_TRY(workers.parallel_for(batch * rows.input, 1 + (1 << 15) / (columns.output * width), fold));
+    TFE_TRY(
+        workers.parallel_for(batch * rows.input, 1 + (1 << 15) / (columns.output * width), fold));
   }
   return {};
 }
@@ -258,12 +259,14 @@ Status conv2d_backprop_input(const Workers& workers, const ConvGeometry& conv, c
     if (winograd::pays_off(conv)) {
       const std::int64_t tap = sizes.filter / 9;
       const winograd::FilterRef flipped = {filter + 8 * tap, -tap, 1, conv.out_channels};
-      if (TFE_TRY(winograd::convolve(workers, winograd::reversed(conv), d_output, flipped, d_input, set))) {
+      if (TFE_TRY(winograd::convolve(workers, winograd::reversed(conv), d_output, flipped, d_input,
+                                     set))) {
         return {};
       }
     }
   }
-  if (has_thin_input(conv)) return backprop_thin_input(workers, conv, filter, d_output, d_input, set);
+  if (has_thin_input(conv))
+    return backprop_thin_input(workers, conv, filter, d_output, d_input, set);
   return ConvProducts<T>(workers, conv, set).backprop_input(filter, d_output, d_input);
 }
 

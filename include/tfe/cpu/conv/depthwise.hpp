@@ -83,8 +83,9 @@ Status depthwise_forward(const Workers& workers, const SlidingFilter& slide, con
 /// Adds the filter's gradient to `d_filter`. Sums go from runs of pixels to slices, and from those
 /// to the whole, which keeps them accurate. The shape alone decides the slices.
 template <class = void>
-Status depthwise_add_filter_gradient(const Workers& workers, SlidingFilter slide, const float* input,
-                                     const float* d_output, float* d_filter, InstructionSet set) {
+Status depthwise_add_filter_gradient(const Workers& workers, SlidingFilter slide,
+                                     const float* input, const float* d_output, float* d_filter,
+                                     InstructionSet set) {
   constexpr std::int64_t run_pixels = 512;
   const std::int64_t channels = slide.target.column;
   const DepthwiseKernels& kernels = table_for_channels<DepthwiseKernelsOf>(set, channels);

@@ -95,8 +95,8 @@ struct ConvolveStrip {
   }
 };
 
-/// Like a `DepthwiseStrip`, for the filter's gradient. `sums` is laid out like the filter, with each
-/// tap's channels rounded up to whole vectors, of which the last overlaps the one before.
+/// Like a `DepthwiseStrip`, for the filter's gradient. `sums` is laid out like the filter, with
+/// each tap's channels rounded up to whole vectors, of which the last overlaps the one before.
 struct DepthwiseGradientStrip {
   const float* input;
   const float* d_output;

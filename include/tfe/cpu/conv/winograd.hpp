@@ -1,8 +1,9 @@
 #pragma once
 
 // A 3×3 convolution of floats by Winograd's method. With tiles of 2×2, an output is computed from
-// its own window alone, so an outlier costs its neighbours no accuracy. Infinities can cancel to NaN,
-// though, so these functions tell whether all results are finite, and are to be ignored otherwise.
+// its own window alone, so an outlier costs its neighbours no accuracy. Infinities can cancel to
+// NaN, though, so these functions tell whether all results are finite, and are to be ignored
+// otherwise.
 
 #include <algorithm>
 #include <atomic>
@@ -27,7 +28,8 @@ struct FilterRef {
 /// planes, each of which holds a row for every input channel.
 class FilterLayout {
  public:
-  FilterLayout(std::int64_t inputs, std::int64_t outputs, InstructionSet set = best_instruction_set())
+  FilterLayout(std::int64_t inputs, std::int64_t outputs,
+               InstructionSet set = best_instruction_set())
       : kernels(micro_kernels<float>(set)),
         transforms(table_for_channels<TransformsOf>(set, fewest_channels)),
         width(kernels.panel_width),
@@ -56,13 +58,15 @@ class FilterLayout {
         if (workers.stop_requested()) return cancelled();
         const std::int64_t height = std::min(band, inputs_ - i);
         const std::int64_t count = std::min(columns, outputs.end - j);
-        const float* const corner = filter.data + i * filter.input_stride + j * filter.output_stride;
+        const float* const corner =
+            filter.data + i * filter.input_stride + j * filter.output_stride;
         for (std::int64_t t = 0; t < 9; ++t) {
           pack({corner + t * filter.tap_stride, rows.offsets.data(), height, count,
                 filter.output_stride, width, &taps[t * tap_size]});
         }
         for (std::int64_t k = 0; k < count; k += width) {
-          ToPlanes job = {{}, target + size(j + k - outputs.begin) + i * width, plane, height * width};
+          ToPlanes job = {
+              {}, target + size(j + k - outputs.begin) + i * width, plane, height * width};
           for (std::int64_t t = 0; t < 9; ++t) job.source[t] = &taps[t * tap_size + k * height];
           transforms.of_filter(job);
         }
@@ -109,8 +113,11 @@ class Convolution {
   Result<bool> run(const float* filter) {
     // Threads share out the columns too, if there are few tiles for the size of the filter.
     const std::int64_t groups =
-        tiles_ >= conv_.out_channels ? 1 : std::min({tasks_, workers_.threads() + std::int64_t{0}, most_groups()});
-    const std::int64_t bands = std::min(divide_up(tasks_, groups), std::max<std::int64_t>(tiles_ / tile_rows, 1));
+        tiles_ >= conv_.out_channels
+            ? 1
+            : std::min({tasks_, workers_.threads() + std::int64_t{0}, most_groups()});
+    const std::int64_t bands =
+        std::min(divide_up(tasks_, groups), std::max<std::int64_t>(tiles_ / tile_rows, 1));
     TFE_TRY(workers_.parallel_for(groups * bands, 1, [&](std::int64_t task, std::int64_t /*end*/) {
       const IndexRange outputs = part_of(conv_.out_channels, column_unit(), groups, task % groups);
       return convolve(part_of(tiles_, tile_rows, bands, task / groups), outputs,
@@ -128,12 +135,13 @@ class Convolution {
     }
     // A large filter that is used only a few times is transformed in parts that stay in the cache.
     const std::int64_t groups = std::max<std::int64_t>(conv_.out_channels / 64, 1);
-    TFE_TRY(workers_.parallel_for(groups, 1, [&](std::int64_t group, std::int64_t /*end*/) -> Status {
-      const IndexRange outputs = part_of(conv_.out_channels, 64, groups, group);
-      const auto part = TFE_TRY(Scratch<float>::allocate(layout_.size(outputs.size())));
-      TFE_TRY(layout_.transform(workers_, filter, outputs, part.data()));
-      return convolve({0, tiles_}, outputs, part.data());
-    }));
+    TFE_TRY(
+        workers_.parallel_for(groups, 1, [&](std::int64_t group, std::int64_t /*end*/) -> Status {
+          const IndexRange outputs = part_of(conv_.out_channels, 64, groups, group);
+          const auto part = TFE_TRY(Scratch<float>::allocate(layout_.size(outputs.size())));
+          TFE_TRY(layout_.transform(workers_, filter, outputs, part.data()));
+          return convolve({0, tiles_}, outputs, part.data());
+        }));
     return finite_.load();
   }
 
@@ -143,7 +151,9 @@ class Convolution {
   static constexpr std::int64_t block_depth = 256;
   static constexpr std::int64_t cached_filter_size = 1 << 19;
 
-  [[nodiscard]] std::int64_t column_unit() const { return std::max(layout_.width, fewest_channels); }
+  [[nodiscard]] std::int64_t column_unit() const {
+    return std::max(layout_.width, fewest_channels);
+  }
   [[nodiscard]] std::int64_t most_groups() const {
     return std::max<std::int64_t>(conv_.out_channels / column_unit(), 1);
   }
@@ -188,10 +198,12 @@ class Convolution {
     for (std::int64_t row = 0; row < tiles.size(); ++row, tile.advance()) {
 #pragma GCC unroll 16
       for (std::int64_t p = 0; p < planes; ++p) job.source[p] = sums + p * plane + row * row_length;
-      for (std::int64_t i = 0; i < 4; ++i) job.places[i] = tile.output_pixel(i) * conv_.out_channels;
+      for (std::int64_t i = 0; i < 4; ++i)
+        job.places[i] = tile.output_pixel(i) * conv_.out_channels;
       layout_.transforms.to_output(job);
       for (std::int64_t i = 0; i < 4 && epilogue_.curve != nullptr; ++i) {
-        if (job.places[i] >= 0) epilogue_.curve(output_ + job.places[i] + outputs.begin, 1, job.count, 0);
+        if (job.places[i] >= 0)
+          epilogue_.curve(output_ + job.places[i] + outputs.begin, 1, job.count, 0);
       }
     }
     if (!finite) finite_ = false;

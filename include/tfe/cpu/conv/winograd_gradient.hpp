@@ -35,10 +35,11 @@ class FilterGradient {
     const std::int64_t outputs = conv_.out_channels;
     const std::int64_t size = 9 * inputs * outputs;
     const std::int64_t tiles = tile_count(conv_.window);
-    const std::int64_t slices =
-        std::max<std::int64_t>(std::min({tiles / 768, 4 * most_partial_sums / size, std::int64_t{128}}), 1);
+    const std::int64_t slices = std::max<std::int64_t>(
+        std::min({tiles / 768, 4 * most_partial_sums / size, std::int64_t{128}}), 1);
     const std::int64_t across = divide_up(outputs, widest_group);
-    const std::int64_t wanted = tasks_for_work(workers_.threads(), product_work(tiles, 2 * outputs, inputs));
+    const std::int64_t wanted =
+        tasks_for_work(workers_.threads(), product_work(tiles, 2 * outputs, inputs));
     const std::int64_t down = std::max(
         divide_up(inputs, widest_group),
         std::min(divide_up(std::min<std::int64_t>(wanted, workers_.threads()), slices * across),
@@ -86,10 +87,10 @@ class FilterGradient {
       for (std::int64_t p = 0; p < planes; ++p) {
         if (workers_.stop_requested()) return cancelled();
         for (std::int64_t j = 0; j < outputs.size(); j += kernels_.panel_width) {
-          kernel_for(kernels_, outputs.size() - j)(
-              {&left[p * plane.a], &right[p * plane.other + j], &sums[p * sums_plane + j],
-               rows.offsets.data(), depth.offsets.data(), inputs.size(), some.size(),
-               first != tiles.begin});
+          kernel_for(kernels_, outputs.size() - j)({&left[p * plane.a], &right[p * plane.other + j],
+                                                    &sums[p * sums_plane + j], rows.offsets.data(),
+                                                    depth.offsets.data(), inputs.size(),
+                                                    some.size(), first != tiles.begin});
         }
       }
     }

@@ -37,7 +37,8 @@ inline bool pays_off(const ConvGeometry& conv) {
 /// planes don't compete for the same few places in the cache.
 constexpr std::int64_t plane_stride(std::int64_t size) { return (divide_up(size, 16) | 1) * 16; }
 
-/// A range of `count` things, cut into `parts` at multiples of `unit`. The last takes the remainder.
+/// A range of `count` things, cut into `parts` at multiples of `unit`. The last takes the
+/// remainder.
 constexpr IndexRange part_of(std::int64_t count, std::int64_t unit, std::int64_t parts,
                              std::int64_t index) {
   const auto start = [&](std::int64_t part) { return count / unit * part / parts * unit; };

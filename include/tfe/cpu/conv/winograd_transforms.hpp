@@ -80,7 +80,8 @@ template <class Axis, class V>
     V column[Axis::in];
     V changed[Axis::out];
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < Axis::in; ++i) load_vector(column[i], source[i * Axis::in + j] + at);
+    for (std::size_t i = 0; i < Axis::in; ++i)
+      load_vector(column[i], source[i * Axis::in + j] + at);
     Axis::apply(column, changed);
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < Axis::out; ++i) half[i][j] = changed[i];
@@ -114,8 +115,8 @@ struct Spread {
   }
 };
 
-/// The other way. The results are elements `places[i] + channel` and on of `target`, as the epilogue
-/// counts them, and those with a negative place are dropped.
+/// The other way. The results are elements `places[i] + channel` and on of `target`, as the
+/// epilogue counts them, and those with a negative place are dropped.
 struct FromPlanes {
   const float* source[planes];
   float* target;

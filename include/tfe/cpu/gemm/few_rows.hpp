@@ -41,7 +41,8 @@ struct SweepRows {
     constexpr std::int64_t lanes = lanes_of<V, T>;
     T* sums = sweep.sums;
     for (std::int64_t next = 0; next < sweep.columns; next += 2 * lanes) {
-      const std::int64_t column = next + 2 * lanes <= sweep.columns ? next : sweep.columns - 2 * lanes;
+      const std::int64_t column =
+          next + 2 * lanes <= sweep.columns ? next : sweep.columns - 2 * lanes;
       V b[Steps][2];
 #pragma GCC unroll 8
       for (std::size_t p = 0; p < Steps; ++p) {

@@ -176,7 +176,8 @@ class Multiplier {
   Status run_part(const MatrixProduct<T>& product, const ProductPart& part) const {
     if (product.a_per_column) return multiply_per_column(workers_, kernels_, product, part);
     if (uses_dots(product)) return multiply_as_dots(workers_, kernels_, product, part);
-    if (suits_sweeps(kernels_, product)) return SweptProduct<T>(kernels_, product).run(workers_, part);
+    if (suits_sweeps(kernels_, product))
+      return SweptProduct<T>(kernels_, product).run(workers_, part);
     return BlockedProduct<T>(kernels_, product).run(workers_, part);
   }
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -115,8 +116,9 @@ class FormulaMatcher {
   static void fuse(Rewriter& plan, Value root) {
     static constexpr OpInfo op = fused_op("FusedElementwise");
     FormulaMatcher matcher(plan);
-    if (matcher.function_of(root) == nullptr) return;
-    matcher.add_step(root);
+    const std::optional<formula::Function> function = matcher.function_of(root);
+    if (!function) return;
+    matcher.add_step(root, *function);
     if (matcher.nodes_.size() < 2) return;
     plan.replace(std::move(matcher.nodes_), std::move(matcher.inputs_), op,
                  std::make_shared<FormulaKernel>(std::move(matcher.kernel_)));
@@ -125,43 +127,42 @@ class FormulaMatcher {
  private:
   explicit FormulaMatcher(const Rewriter& plan) : plan_(plan) {}
 
-  [[nodiscard]] formula::Function function_of(Value value) const {
-    using formula::apply;
-    if (!plan_.is_free(value) || !plan_.is_float(value)) return nullptr;
-    if (plan_.is<ops::AddV2>(value)) return apply<fn::Add, 2>;
-    if (plan_.is<ops::Sub>(value)) return apply<fn::Subtract, 2>;
-    if (plan_.is<ops::Mul>(value)) return apply<fn::Multiply, 2>;
-    if (plan_.is<ops::Div>(value)) return apply<fn::Divide, 2>;
-    if (plan_.is<ops::Maximum>(value)) return apply<fn::Maximum, 2>;
-    if (plan_.is<ops::Minimum>(value)) return apply<fn::Minimum, 2>;
-    if (plan_.is<ops::Abs>(value)) return apply<ops::Abs::Formula, 1>;
-    if (plan_.is<ops::Exp>(value)) return apply<ops::Exp::Formula, 1>;
-    if (plan_.is<ops::Sqrt>(value)) return apply<ops::Sqrt::Formula, 1>;
-    if (plan_.is<ops::Neg>(value)) return apply<fn::Negate, 1>;
-    if (plan_.is<ops::Square>(value)) return apply<fn::Square, 1>;
-    if (plan_.is<ops::Relu>(value)) return apply<fn::Relu, 1>;
-    if (plan_.is<ops::Relu6>(value)) return apply<fn::Relu6, 1>;
-    if (plan_.is<ops::Sigmoid>(value)) return apply<fn::Sigmoid, 1>;
-    if (plan_.is<ops::Tanh>(value)) return apply<fn::Tanh, 1>;
-    return nullptr;
+  [[nodiscard]] std::optional<formula::Function> function_of(Value value) const {
+    using formula::Function;
+    if (!plan_.is_free(value) || !plan_.is_float(value)) return std::nullopt;
+    if (plan_.is<ops::AddV2>(value)) return Function::Add;
+    if (plan_.is<ops::Sub>(value)) return Function::Subtract;
+    if (plan_.is<ops::Mul>(value)) return Function::Multiply;
+    if (plan_.is<ops::Div>(value)) return Function::Divide;
+    if (plan_.is<ops::Maximum>(value)) return Function::Maximum;
+    if (plan_.is<ops::Minimum>(value)) return Function::Minimum;
+    if (plan_.is<ops::Neg>(value)) return Function::Negate;
+    if (plan_.is<ops::Square>(value)) return Function::Square;
+    if (plan_.is<ops::Abs>(value)) return Function::Abs;
+    if (plan_.is<ops::Sqrt>(value)) return Function::Sqrt;
+    if (plan_.is<ops::Relu>(value)) return Function::Relu;
+    if (plan_.is<ops::Relu6>(value)) return Function::Relu6;
+    if (plan_.is<ops::Exp>(value)) return Function::Exp;
+    if (plan_.is<ops::Sigmoid>(value)) return Function::Sigmoid;
+    if (plan_.is<ops::Tanh>(value)) return Function::Tanh;
+    return std::nullopt;
   }
 
   // These return the number by which a step refers to the value.
 
-  std::size_t add_step(Value value) {
+  std::size_t add_step(Value value, formula::Function function) {
     ++steps_begun_;
     nodes_.push_back(value.node);
     const std::vector<Value>& operands = plan_.node(value).inputs;
     const std::size_t x = add_operand(operands[0]);
     const std::size_t y = operands.size() > 1 ? add_operand(operands[1]) : x;
-    kernel_.steps.push_back({function_of(value), x, y});
+    kernel_.steps.push_back({function, x, y});
     return formula::most_leaves + kernel_.steps.size() - 1;
   }
 
   std::size_t add_operand(Value value) {
-    if (steps_begun_ < formula::most_steps && plan_.uses(value) == 1 &&
-        function_of(value) != nullptr) {
-      return add_step(value);
+    if (steps_begun_ < formula::most_steps && plan_.uses(value) == 1) {
+      if (const auto function = function_of(value)) return add_step(value, *function);
     }
     FormulaKernel::Leaf leaf;
     // Axis 1 is the last of a matrix, as recurrent cells spell it.

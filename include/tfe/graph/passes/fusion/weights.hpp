@@ -86,7 +86,8 @@ class Weights {
   Result<const Packed*> transformed(const KernelContext& context,
                                     const winograd::FilterLayout& planes, Packed& temporary) const {
     const auto transform = [&](float* target) -> Result<bool> {
-      const winograd::FilterRef taps = {floats_of(source_), source_.size() / 9, layout_.columns(), 1};
+      const winograd::FilterRef taps = {floats_of(source_), source_.size() / 9, layout_.columns(),
+                                        1};
       TFE_TRY(planes.transform(context, taps, target));
       return false;
     };
