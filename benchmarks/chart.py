@@ -24,7 +24,7 @@ def panel(left: int, ratios: list[tuple[str, float]], bottom: int) -> list[str]:
     for tick in TICKS:
         colour = "#555" if tick == 1 else "#ddd"
         shapes.append(f'<path d="M{place(tick):.0f} {TOP - 4}V{bottom}" stroke="{colour}"/>')
-        shapes.append(text(place(tick), TOP - 8, f"{tick:g}×", "middle"))
+        shapes.append(text(place(tick), TOP - 8, f"{tick:g}\N{MULTIPLICATION SIGN}", "middle"))
     for row, (case, ratio) in enumerate(ratios):
         y = TOP + row * ROW
         start, end = sorted((place(1), place(ratio)))

@@ -85,6 +85,25 @@ if 'examples' in suites and tfe_graph_dep.found() and re2_dep.found()
   test('small_model', program, args: arguments, suite: 'examples')
 endif
 
+stb_dep = dependency('stb', required: false, include_type: 'system')
+if 'examples' in suites and tfe_io_dep.found() and stb_dep.found()
+  program = executable(
+    'resnet18',
+    'resnet18.cpp',
+    dependencies: [tfe_precompiled_dep, tfe_io_dep, stb_dep],
+    override_options: ['optimization=0'],
+  )
+  if get_option('test_python') != ''
+    test(
+      'resnet18',
+      find_program(get_option('test_python')),
+      args: ['-B', files('../tests/examples/resnet18_test.py'), program],
+      suite: 'examples',
+      timeout: 600,
+    )
+  endif
+endif
+
 if 'examples' in suites and tfe_remote_dep.found()
   settings = {'dependencies': tfe_remote_dep, 'override_options': ['optimization=0']}
   test('remote', executable('remote', 'remote.cpp', kwargs: settings), suite: 'examples')

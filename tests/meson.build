@@ -33,6 +33,7 @@ unit_tests = {
     'runtime/worker_pool_test.cpp',
   ],
   'ops': [
+    'ops/attention_test.cpp',
     'ops/convolutions_test.cpp',
     'ops/custom_op_test.cpp',
     'ops/decompositions_test.cpp',
@@ -50,6 +51,7 @@ unit_tests = {
     'ops/random_test.cpp',
     'ops/reduce_test.cpp',
     'ops/resize_test.cpp',
+    'ops/row_lengths_test.cpp',
     'ops/scan_test.cpp',
     'ops/segment_test.cpp',
     'ops/shape_ops_test.cpp',

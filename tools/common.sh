@@ -74,7 +74,7 @@ install_build_packages() {
 install_test_packages() {
   install_build_packages 'libcatch2-dev|catch2' libcli11-dev zlib1g-dev nlohmann-json3-dev \
     libdlpack-dev python3-venv libcurl4-openssl-dev libre2-dev libgrpc++-dev openssl \
-    libopenmpi-dev openmpi-bin "$@"
+    libopenmpi-dev openmpi-bin libstb-dev "$@"
 }
 
 # find_promtool DIR: prints where promtool is, which it may first unpack into DIR. Installing

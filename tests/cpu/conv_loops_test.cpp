@@ -222,6 +222,77 @@ TEMPLATE_TEST_CASE("convolutions match the naive loop around vector, tile and bl
   check({{3, same_axis(42, 3), same_axis(40, 3), 5}, 5, 5});
 }
 
+TEST_CASE("Winograd's method matches the naive loop at any padding and channels", "[conv]") {
+  Random random;
+  const auto padded_axis = [&](std::int64_t least) {
+    const std::int64_t input = random.between(least, least + 3);
+    const std::int64_t before = random.between(0, 2);
+    return WindowAxis{input, input + before + random.between(0, 2) - 2, 3, 1, 1, before};
+  };
+  const auto check = [&](const ConvGeometry& conv) {
+    REQUIRE(tfe::detail::winograd::pays_off(conv));
+    check_convolutions(conv, whole_tensors<float>(random, conv));
+  };
+  for (int trial = 0; trial < 12; ++trial) {
+    CAPTURE(trial);
+    const std::int64_t channels = random.between(16, 70);
+    check({{2, padded_axis(6), padded_axis(8), channels},
+           1024 / channels + random.between(2, 40),
+           1});
+  }
+  // Several blocks of tiles, slices of them, groups of channels, and a filter transformed in parts.
+  check({{2, same_axis(57, 3), same_axis(56, 3), 32}, 33, 1});
+  check({{1, same_axis(7, 3), same_axis(5, 3), 270}, 139, 1});
+}
+
+TEST_CASE("Winograd's method spreads NaN and infinity no further than the direct form", "[conv]") {
+  Random random;
+  const ConvGeometry conv{{1, same_axis(7, 3), same_axis(8, 3), 32}, 32, 1};
+  REQUIRE(tfe::detail::winograd::pays_off(conv));
+  using Limits = std::numeric_limits<float>;
+  for (const float value : {Limits::infinity(), -Limits::infinity(), Limits::quiet_NaN()}) {
+    for (const auto tensor :
+         {&ConvTensors<float>::input, &ConvTensors<float>::filter, &ConvTensors<float>::output}) {
+      auto given = whole_tensors<float>(random, conv);
+      at(given.*tensor, random.between(0, std::ssize(given.*tensor) - 1)) = value;
+      check_convolutions(conv, given);
+    }
+  }
+}
+
+TEST_CASE("Winograd's method is as accurate as a direct sum, also beside an outlier", "[conv]") {
+  Random random;
+  const Threads threads(1);
+  const ConvGeometry conv{{1, same_axis(8, 3), same_axis(8, 3), 64}, 32, 1};
+  const ConvSizes sizes(conv);
+  auto x = random.fractions(sizes.input);
+  const auto w = random.fractions(sizes.filter);
+  at(x, GENERATE(27, 28, 35, 36) * conv.window.channels) = 1e20F;
+  const auto exact = naive_convolutions<double>(
+      conv,
+      {{x.begin(), x.end()}, {w.begin(), w.end()}, random.whole_numbers<double>(sizes.output)});
+  const auto y = guarded_output<float>(sizes.output, [&](float* output) {
+    return conv2d(threads.workers, conv, x.data(), w.data(), output);
+  });
+  double worst = 0;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    // The sums are about 12 in size, unless they hold the outlier.
+    const double size = std::abs(exact.output[i]) < 1e6 ? 12 : 1e20;
+    worst = std::max(worst, std::abs(y[i] - exact.output[i]) / size);
+  }
+  CHECK(worst < 2e-6);
+}
+
+TEST_CASE("the input's gradient is right for a few channels under a wide window", "[conv]") {
+  Random random;
+  for (const ConvGeometry& conv :
+       {ConvGeometry{{3, same_axis(23, 7, 2), same_axis(20, 7, 2), 3}, 9, 1},
+        ConvGeometry{{3, same_axis(150, 3), same_axis(140, 5), 1}, 3, 1}}) {
+    REQUIRE(tfe::detail::has_thin_input(conv));
+    check_convolutions(conv, whole_tensors<float>(random, conv));
+  }
+}
+
 TEST_CASE("windows may have strides and padding far beyond the input", "[conv][pool]") {
   constexpr std::int64_t vast = std::int64_t{1} << 60;
   Random random;
@@ -246,7 +317,7 @@ TEST_CASE("padding never turns an infinity in a convolution into NaN", "[conv]")
 
 TEST_CASE("a filter's gradient stays accurate over millions of pixels", "[conv]") {
   const Threads threads(2);
-  const std::int64_t groups = GENERATE(1, 2);
+  const std::int64_t groups = GENERATE(1, 2, 4);
   const ConvGeometry conv{{2, same_axis(1000, 1), same_axis(1000, 1), groups}, groups, groups};
   const std::vector<float> tenths(static_cast<std::size_t>(input_size(conv.window)), 0.1F);
   const auto gradient = guarded_output<float>(groups, [&](float* dw) {
@@ -257,8 +328,14 @@ TEST_CASE("a filter's gradient stays accurate over millions of pixels", "[conv]"
 
 TEST_CASE("convolutions give the same bits on any threads, and can be cancelled", "[conv]") {
   Random random;
-  const std::int64_t groups = GENERATE(1, 2, 20);
-  const ConvGeometry conv{{6, same_axis(30, 3), same_axis(29, 3), 20}, 20, groups};
+  const auto images = [](std::int64_t channels) {
+    return WindowGeometry{8, same_axis(30, 3), same_axis(29, 3), channels};
+  };
+  const ConvGeometry conv =
+      GENERATE_COPY(ConvGeometry{images(20), 20, 1}, ConvGeometry{images(20), 20, 2},
+                    ConvGeometry{images(20), 20, 20}, ConvGeometry{images(3), 20, 1},
+                    ConvGeometry{images(37), 40, 1},
+                    ConvGeometry{{1, same_axis(9, 3), same_axis(8, 3), 90}, 150, 1});
   const ConvSizes sizes(conv);
   const auto x = random.fractions(sizes.input);
   const auto w = random.fractions(sizes.filter);

@@ -111,6 +111,15 @@ TEMPLATE_TEST_CASE("gemm matches the naive loop across blocks and slices", "[gem
   check_layouts<TestType>(random, {515, 130, 20});
 }
 
+TEMPLATE_TEST_CASE("gemm matches the naive loop for a few long rows", "[gemm]", float, double) {
+  Random random;
+  for (const std::int64_t m : {1, 5, 12, 13}) {
+    for (const std::int64_t n : {256, 289, 700}) check_layouts<TestType>(random, {m, n, 29});
+  }
+  check_layouts<TestType>(random, {1, 4100, 24});
+  check_layouts<TestType>(random, {3, 257, 1300});
+}
+
 TEST_CASE("gemm reads matrices whose rows lie apart", "[gemm]") {
   Random random;
   const auto values = random.whole_numbers<float>(6000);
@@ -151,8 +160,9 @@ TEST_CASE("gemm stays accurate over millions of terms", "[gemm]") {
 
 TEST_CASE("gemm gives the same bits on any threads, and can be cancelled", "[gemm]") {
   Random random;
-  const GemmSize size = GENERATE(GemmSize{101, 203, 90}, GemmSize{9, 20, 9000},
-                                 GemmSize{1, 700, 900}, GemmSize{700, 1, 900});
+  const GemmSize size =
+      GENERATE(GemmSize{101, 203, 90}, GemmSize{9, 20, 9000}, GemmSize{1, 700, 900},
+               GemmSize{700, 1, 900}, GemmSize{7, 515, 700});
   Operands<float> operands{size, 0, random.fractions(size.m * size.k),
                            random.fractions(size.k * size.n)};
   for (const InstructionSet set : supported_sets()) {

@@ -157,6 +157,23 @@ TEST_CASE("Fusion makes one op of a padded convolution, its norm, a residual and
   }
 }
 
+TEST_CASE("Fusion gives a convolution by Winograd's method its whole tail, and keeps infinities") {
+  std::vector<Activation> activations = gated_activations();
+  activations.emplace_back([](Net& net, const Edge& x) { return net.op("Relu", {x}); });
+  Floats pixels = elements(noise<float>({2, 9, 7, 35}));
+  for (const Activation& activation : activations) {
+    Net net;
+    const Edge filter = net.times(net.weights({3, 3, 35, 41}), net.number(0.1F));
+    const auto layer = [&](const Edge& x) {
+      const Edge sums = batch_norm(net, net.op("Conv2D", {x, filter}, window("SAME")), 41);
+      return activation(net, net.add(sums, net.input({2, 9, 7, 41})));
+    };
+    CHECK(net.check({layer(net.input({2, 9, 7, 35}))}) == Names{"FusedConv2D"});
+    pixels[1000] = infinity;
+    net.check({layer(net.feed(tfe::unwrap(tfe::tensor<float>(pixels, {2, 9, 7, 35})).erased()))});
+  }
+}
+
 TEST_CASE("Fusion packs every spelling of a dense layer") {
   const Names expected = {"FusedMatMul"};
   Net net;
@@ -243,6 +260,31 @@ TEST_CASE("Fusion makes one pass of elementwise ops over whole tensors, rows and
   Edge chain = net.input({});
   for (int step = 0; step < 40; ++step) chain = net.op("Tanh", {net.add(chain, net.input({}))});
   CHECK(net.check({chain}).back() == fused[0]);
+}
+
+TEST_CASE("Fusion keeps the values of seeded random trees of elementwise ops") {
+  const Names unary = {"Neg", "Square", "Abs", "Relu", "Relu6", "Sigmoid", "Tanh"};
+  const Names binary = {"AddV2", "Sub", "Mul", "Maximum", "Minimum"};
+  for (std::uint32_t seed = 1; seed <= 60; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 engine(seed);
+    const std::int64_t columns =
+        seed % 10 == 0 ? 20'001 : 16 + static_cast<std::int64_t>(engine() % 300);
+    const std::vector<Shape> shapes = {{3, columns}, {3, columns}, {columns}, {3, 1}, {}};
+    Net net;
+    // A first operand is always whole.
+    const auto grow = [&](const auto& self, int depth) -> Edge {
+      if (depth == 0) return net.input(shapes[0]);
+      const Edge x = self(self, depth - 1);
+      const std::size_t choice = engine() % 6;
+      if (choice == 0) return net.op(unary[engine() % unary.size()], {x});
+      if (choice == 1) return net.op("Sqrt", {net.op("Exp", {net.op("Tanh", {x})})});
+      const Edge y = choice < 4 ? self(self, depth - 1) : net.input(shapes[engine() % 5]);
+      const std::string& op = binary[engine() % binary.size()];
+      return engine() % 2 == 0 ? net.op(op, {x, y}) : net.op(op, {y, x});
+    };
+    CHECK(has(net.check({grow(grow, 4)}), "FusedElementwise"));
+  }
 }
 
 TEST_CASE("Fusion reads the gates of a recurrent cell where they lie") {
