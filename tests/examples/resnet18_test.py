@@ -1,8 +1,8 @@
 """Checks examples/resnet18.cpp against PyTorch: resnet18_test.py PROGRAM [--image FILE] [--write].
 
-By default it draws an image, and compares with the logits that PyTorch gave for it. --image compares
-with PyTorch on another file, and --write renews the stored logits; both need torch, timm and Pillow.
-It downloads the weights beside PROGRAM, and skips itself if it can't.
+By default it draws an image, and compares with the logits that PyTorch gave for it. --image
+compares with PyTorch on another file, and --write renews the stored logits; both need torch, timm
+and Pillow. It downloads the weights beside PROGRAM, and skips itself if it can't.
 """
 
 import argparse

@@ -43,6 +43,8 @@ struct ConvolveStrip {
     const std::int64_t pixels = strip.region->pixels.inner.count;
     if (pixels >= 6) {
       cover<6>(strip);
+    } else if (pixels == 5) {
+      cover<5>(strip);
     } else if (pixels >= 3) {
       cover<3>(strip);
     } else {
@@ -60,6 +62,8 @@ struct ConvolveStrip {
     const StridedLoop pixels = region.pixels.inner;
     const std::int64_t channels = strip.channels;
     const float* const filter = strip.filter + region.filter;
+    const bool slides =
+        Pixels > 1 && region.taps.middle.count == 3 && region.taps.middle.step.a == pixels.step.a;
     for (std::int64_t next = 0; next < pixels.count; next += std::int64_t{Pixels}) {
       const std::int64_t pixel = std::min(next, pixels.count - std::int64_t{Pixels});
       const float* const input = strip.input + region.source + pixel * pixels.step.a;
@@ -68,9 +72,38 @@ struct ConvolveStrip {
                                  region.target + pixel * pixels.step.other, pixels.step.other, 0};
         prefetch_tile<Pixels, V>(region, input, strip.output + place.row, first);
         V sums[Pixels][1];
-        add_taps(sums, region.taps, input + place.channel, pixels.step.a, filter + place.channel);
+        if (slides) {
+          add_sliding(sums, region.taps, input + place.channel, filter + place.channel);
+        } else {
+          add_taps(sums, region.taps, input + place.channel, pixels.step.a, filter + place.channel);
+        }
         finish_tile(sums, epilogue, place);
         store_tile(sums, strip.output, place);
+      }
+    }
+  }
+
+  /// For windows three wide that move by a tap, so that one load serves up to three of them.
+  template <std::size_t Pixels>
+  [[gnu::always_inline]] static void add_sliding(V (&sums)[Pixels][1], const LoopNest& taps,
+                                                 const float* input, const float* filter) {
+#pragma GCC unroll 8
+    for (std::size_t p = 0; p < Pixels; ++p) sums[p][0] = V{};
+    for (std::int64_t i = 0; i < taps.outer.count; ++i) {
+      V weights[3];
+#pragma GCC unroll 3
+      for (std::int64_t j = 0; j < 3; ++j) {
+        load_vector(weights[j], filter + i * taps.outer.step.other + j * taps.middle.step.other);
+      }
+      const float* const row = opaque(input + i * taps.outer.step.a);
+#pragma GCC unroll 9
+      for (std::size_t q = 0; q < Pixels + 2; ++q) {
+        V value;
+        load_vector(value, row + static_cast<std::int64_t>(q) * taps.middle.step.a);
+#pragma GCC unroll 3
+        for (std::size_t j = 0; j < 3; ++j) {
+          if (q >= j && q - j < Pixels) sums[q - j][0] += value * weights[j];
+        }
       }
     }
   }
