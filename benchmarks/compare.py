@@ -10,22 +10,13 @@ import re
 import subprocess
 import sys
 from dataclasses import asdict
-from itertools import product
 from pathlib import Path
 
 from chart import draw_chart
 from compile_time import compile_table
-from measurements import (
-    CONTENDERS,
-    DEEP_TOLERANCE,
-    TOLERANCE,
-    Measurement,
-    disagreement,
-    list_cases,
-    measure,
-    measure_bounds,
-)
+from measurements import list_cases
 from models import MEMORY_CASE, MODEL_CASES, ModelTimings, memory_over_calls, time_models
+from op_cases import time_cases
 from results import Timing, Timings
 from runtime import time_runtime
 from tables import (
@@ -38,31 +29,6 @@ from tables import (
 )
 
 Record = dict[str, object]
-
-# The libraries take turns this often, since the machine's speed drifts within a whole round.
-CASES_PER_TURN = 8
-
-
-def time_cases(build: Path, cases: list[str], thread_counts: list[int], rounds: int) -> Timings:
-    timings = {case: {threads: Timing() for threads in thread_counts} for case in cases}
-    references: dict[str, Measurement] = {}
-    turns = [cases[i : i + CASES_PER_TURN] for i in range(0, len(cases), CASES_PER_TURN)]
-    for round_number in range(1, rounds + 1):
-        print(f"round {round_number} of {rounds}", file=sys.stderr)
-        for threads, turn in product(thread_counts, turns):
-            for contender in CONTENDERS:
-                for run in measure(build, contender, turn, threads):
-                    tolerance = DEEP_TOLERANCE if run.case.startswith("cnn_step") else TOLERANCE
-                    if problem := disagreement(
-                        references.setdefault(run.case, run), run, tolerance
-                    ):
-                        sys.exit(f"error: {problem}")
-                    timings[run.case][threads].note(run.library, run.seconds)
-            for case, bound in measure_bounds(build, turn, threads).items():
-                timing = timings[case][threads]
-                if timing.bound is None or bound.seconds < timing.bound.seconds:
-                    timing.bound = bound
-    return timings
 
 
 def steady_timings(costs: ModelTimings) -> Timings:

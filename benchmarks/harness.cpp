@@ -1,6 +1,10 @@
-// The `main` of every library's program. With no arguments it lists the cases. Given their names,
-// it prints a line for each variant, with tabs between these fields: the case, the variant, the
-// least seconds a step took, and a digest of each output. The environment sets the thread count.
+// The `main` of every library's program. The environment sets its thread count. It answers each
+// line of its input with one line, so that the libraries can take short turns:
+//
+//   list      the names of the cases
+//   NAME      prepares that case; for each variant, its name and a digest of each output, with tabs
+//             between those and semicolons between the variants
+//   time N    the least seconds that a step of variant N took in a short spell
 
 #include "harness.hpp"
 
@@ -9,14 +13,13 @@
 #include <iostream>
 #include <limits>
 #include <stdexcept>
-#include <string_view>
+#include <string>
 
 namespace bench {
 namespace {
 
-// On a busy machine, the least of many short runs is steadier than the mean of a long one.
-constexpr double seconds_per_run = 0.01;
-constexpr int runs = 8;
+constexpr double seconds_per_run = 0.004;
+constexpr int runs = 2;
 
 class FastestRun final : public benchmark::BenchmarkReporter {
  public:
@@ -43,16 +46,32 @@ double measure(const Variant& variant) {
   return fastest.seconds;
 }
 
-void run_case(const Case& chosen) {
-  const std::vector<Variant> variants = prepare(chosen, generate_inputs(chosen));
-  if (variants.empty()) throw std::logic_error("this program can't compute " + chosen.name);
+std::vector<Variant> prepare_and_describe(const std::string& name) {
+  const std::vector<Case> cases = all_cases();
+  const auto chosen = std::ranges::find(cases, name, &Case::name);
+  if (chosen == cases.end()) throw std::invalid_argument("there is no case called " + name);
+  std::vector<Variant> variants = prepare(*chosen, generate_inputs(*chosen));
+  if (variants.empty()) throw std::logic_error("this program can't compute " + name);
   for (const Variant& variant : variants) {
     // The second evaluation is the one checked, since it depends on any state the first one left.
     variant.evaluate();
-    const Outputs outputs = variant.evaluate();
-    std::cout << chosen.name << '\t' << variant.name << '\t' << measure(variant);
-    for (const std::vector<float>& output : outputs) print_digest(output);
-    std::cout << '\n';
+    std::cout << (&variant == variants.data() ? "" : ";") << variant.name;
+    for (const std::vector<float>& output : variant.evaluate()) print_digest(output);
+  }
+  return variants;
+}
+
+void serve() {
+  std::vector<Variant> variants;
+  for (std::string request; std::cin >> request; std::cout << '\n' << std::flush) {
+    if (std::size_t index = 0; request == "time" && std::cin >> index) {
+      std::cout << measure(variants.at(index));
+    } else if (request == "list") {
+      for (const Case& listed : all_cases()) std::cout << listed.name << ' ';
+    } else {
+      variants.clear();
+      variants = prepare_and_describe(request);
+    }
   }
 }
 
@@ -60,23 +79,9 @@ void run_case(const Case& chosen) {
 }  // namespace bench
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string_view> names(argv + 1, argv + argc);
-  int no_flags = 1;
-  benchmark::Initialize(&no_flags, argv);
+  benchmark::Initialize(&argc, argv);
   std::cout.precision(std::numeric_limits<float>::max_digits10);
-
-  const std::vector<bench::Case> cases = bench::all_cases();
-  if (names.empty()) {
-    for (const bench::Case& listed : cases) std::cout << listed.name << '\n';
-  }
-  for (const std::string_view name : names) {
-    const auto chosen = std::ranges::find(cases, name, &bench::Case::name);
-    if (chosen == cases.end()) {
-      std::cerr << "there is no case called " << name << '\n';
-      return 1;
-    }
-    bench::run_case(*chosen);
-  }
+  bench::serve();
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

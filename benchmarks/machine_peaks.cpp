@@ -1,5 +1,5 @@
-// What this machine can do at best: `machine_peaks THREADS CASE...`. For each case that has a bound
-// it prints the name, "FMA" or "memory", and the seconds that a bare loop takes for the case's
+// What this machine can do at best: `machine_peaks THREADS CASE`. If the case has a bound, it
+// prints "FMA" or "memory", and the seconds that a bare loop takes for the case's
 // multiply-adds or for its traffic, whichever is longer. The traffic is as large as the case's own,
 // so that it meets the same level of the cache.
 
@@ -14,7 +14,6 @@
 #include <iostream>
 #include <limits>
 #include <memory>
-#include <span>
 #include <string>
 #include <thread>
 #include <vector>
@@ -45,7 +44,7 @@ double least_seconds(int threads, const auto& make_loop) {
     const auto loop = make_loop();
     ++ready;
     while (ready < threads) std::this_thread::yield();
-    const auto end = Clock::now() + std::chrono::milliseconds(60);
+    const auto end = Clock::now() + std::chrono::milliseconds(25);
     for (int calls = 1, spells = 0; spells < 3 || Clock::now() < end; ++spells) {
       const auto start = Clock::now();
       for (int call = 0; call < calls; ++call) loop();
@@ -134,30 +133,28 @@ double traffic_seconds(int threads, const Work& work, std::size_t element_bytes)
   });
 }
 
-void print_bounds(int threads, std::span<const std::string> names) {
-  const double rate = multiply_adds_per_second(threads);
-  for (const Case& each : all_cases()) {
-    const Work& work = each.work;
-    if (std::ranges::find(names, each.name) == names.end()) continue;
-    if (work.multiply_adds == 0 && work.elements_read == 0) continue;
-    const std::size_t words = each.options.doubles ? 2 : 1;
-    const double arithmetic = work.multiply_adds * static_cast<double>(words) / rate;
-    const double traffic = traffic_seconds(threads, work, words * sizeof(float));
-    std::cout << each.name << '\t' << (arithmetic > traffic ? "FMA" : "memory") << '\t'
-              << std::max(arithmetic, traffic) << '\n';
-  }
+void print_bound(int threads, const Case& chosen) {
+  const Work& work = chosen.work;
+  if (work.multiply_adds == 0 && work.elements_read == 0) return;
+  const std::size_t words = chosen.options.doubles ? 2 : 1;
+  const double multiply_adds = work.multiply_adds * static_cast<double>(words);
+  const double arithmetic =
+      multiply_adds > 0 ? multiply_adds / multiply_adds_per_second(threads) : 0;
+  const double traffic = traffic_seconds(threads, work, words * sizeof(float));
+  std::cout << (arithmetic > traffic ? "FMA " : "memory ") << std::max(arithmetic, traffic) << '\n';
 }
 
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> arguments(argv + 1, argv + argc);
-  const int threads = arguments.empty() ? 0 : std::atoi(arguments[0].c_str());
-  if (threads < 1) {
-    std::cerr << "usage: " << argv[0] << " THREADS CASE...\n";
+  const std::vector<bench::Case> cases = bench::all_cases();
+  const int threads = argc == 3 ? std::atoi(argv[1]) : 0;
+  const auto chosen = std::ranges::find(cases, argv[argc - 1], &bench::Case::name);
+  if (threads < 1 || chosen == cases.end()) {
+    std::cerr << "usage: " << argv[0] << " THREADS CASE\n";
     return 2;
   }
-  bench::print_bounds(threads, std::span(arguments).subspan(1));
+  bench::print_bound(threads, *chosen);
   return 0;
 }

@@ -1,7 +1,10 @@
 """Runs the benchmark programs, and checks that they compute the same values."""
 
 import os
+import signal
 import subprocess
+import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,36 +58,65 @@ CONTENDERS = (
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Outputs:
+    """What one library computed for a case."""
+
     case: str
     threads: int
-    library: str
     label: str
-    seconds: float
     digests: list[list[float]]
     """For each output: its size, its mean magnitude, and samples of its elements."""
 
 
-def run_program(build: Path, library: str, cases: list[str], environment: dict[str, str]) -> str:
-    program = build / "benchmarks" / f"with_{library}"
-    return subprocess.check_output([program, *cases], env=os.environ | environment, text=True)
+class Program:
+    """A contender's process. It is stopped between requests, lest its idle threads spin."""
+
+    def __init__(self, build: Path, contender: Contender, threads: int) -> None:
+        self.contender = contender
+        self.threads = threads
+        settings = contender.environment | dict.fromkeys(THREAD_VARIABLES, str(threads))
+        self.process = subprocess.Popen(
+            [build / "benchmarks" / f"with_{contender.library}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | settings,
+            text=True,
+        )
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def ask(self, request: str) -> str:
+        assert self.process.stdin is not None and self.process.stdout is not None
+        self.process.send_signal(signal.SIGCONT)
+        print(request, file=self.process.stdin, flush=True)
+        answer: str = self.process.stdout.readline()
+        if not answer.endswith("\n"):
+            sys.exit(f"error: {self.contender.label} failed at '{request}'")
+        self.process.send_signal(signal.SIGSTOP)
+        return answer
+
+    def prepare(self, case: str) -> list[Outputs]:
+        """Gives the outputs of each variant."""
+        variants = []
+        for description in self.ask(case).split(";"):
+            name, *outputs = description.split("\t")
+            label = f"{self.contender.label} ({name})"
+            variants.append(Outputs(case, self.threads, label, read_digests(outputs)))
+        return variants
+
+    def time(self, variant: int) -> float:
+        return float(self.ask(f"time {variant}"))
+
+
+def read_digests(outputs: list[str]) -> list[list[float]]:
+    return [[float(number) for number in output.split()] for output in outputs]
 
 
 def list_cases(build: Path) -> list[str]:
-    return run_program(build, "tfe", [], {}).split()
-
-
-def measure(build: Path, contender: Contender, cases: list[str], threads: int) -> list[Measurement]:
-    environment = contender.environment | dict.fromkeys(THREAD_VARIABLES, str(threads))
-    measurements = []
-    for line in run_program(build, contender.library, cases, environment).splitlines():
-        case, variant, seconds, *outputs = line.split("\t")
-        digests = [[float(number) for number in output.split()] for output in outputs]
-        label = f"{contender.label} ({variant})"
-        measurements.append(
-            Measurement(case, threads, contender.library, label, float(seconds), digests)
-        )
-    return measurements
+    with closing(Program(build, CONTENDERS[0], 1)) as program:
+        return program.ask("list").split()
 
 
 @dataclass(frozen=True)
@@ -95,14 +127,14 @@ class Bound:
     seconds: float
 
 
-def measure_bounds(build: Path, cases: list[str], threads: int) -> dict[str, Bound]:
-    command = [str(build / "benchmarks" / "machine_peaks"), str(threads), *cases]
-    lines = [line.split("\t") for line in subprocess.check_output(command, text=True).splitlines()]
-    return {case: Bound(kind, float(seconds)) for case, kind, seconds in lines}
+def measure_bound(build: Path, case: str, threads: int) -> Bound | None:
+    command = [str(build / "benchmarks" / "machine_peaks"), str(threads), case]
+    fields = subprocess.check_output(command, text=True).split()
+    return Bound(fields[0], float(fields[1])) if fields else None
 
 
-def disagreement(a: Measurement, b: Measurement, tolerance: float = TOLERANCE) -> str | None:
-    """Describes the first difference between two measurements' outputs, if there is one."""
+def disagreement(a: Outputs, b: Outputs, tolerance: float = TOLERANCE) -> str | None:
+    """Describes the first difference between two libraries' outputs, if there is one."""
     where = f"{a.case} on {b.threads} thread(s): {a.label} and {b.label} differ"
     sizes = [[int(digest[0]) for digest in each.digests] for each in (a, b)]
     if sizes[0] != sizes[1]:

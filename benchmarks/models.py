@@ -19,9 +19,10 @@ from measurements import (
     DEEP_TOLERANCE,
     TENSORFLOW,
     Contender,
-    Measurement,
+    Outputs,
     disagreement,
     malloc_settings,
+    read_digests,
 )
 
 EXAMPLE_SHAPES = {
@@ -107,7 +108,7 @@ def time_models(
     build: Path, cases: list[str], thread_counts: list[int], rounds: int
 ) -> ModelTimings:
     timings: ModelTimings = {}
-    references: dict[str, Measurement] = {}
+    references: dict[str, Outputs] = {}
     for round_number, threads, case in product(range(1, rounds + 1), thread_counts, cases):
         print(f"round {round_number} of {rounds}: {case} on {threads}", file=sys.stderr)
         best = timings.setdefault((case, threads), {})
@@ -115,9 +116,8 @@ def time_models(
             start_seconds, lines = run_process(build, contender, "time", case, threads)
             (start_bytes, *outputs), (seconds, later_bytes) = lines
             costs = Costs(float(seconds), start_seconds, int(start_bytes), int(later_bytes))
-            digests = [[float(number) for number in output.split()] for output in outputs]
+            run = Outputs(case, threads, contender.label, read_digests(outputs))
             library = contender.library
-            run = Measurement(case, threads, library, contender.label, costs.seconds, digests)
             if problem := disagreement(references.setdefault(case, run), run, DEEP_TOLERANCE):
                 sys.exit(f"error: {problem}")
             best[library] = Costs(*map(min, best.get(library, costs), costs))

@@ -16,6 +16,10 @@ class Timing:
     def note(self, library: str, seconds: float) -> None:
         self.seconds[library] = min(seconds, self.seconds.get(library, seconds))
 
+    def note_bound(self, bound: Bound | None) -> None:
+        if bound is not None and (self.bound is None or bound.seconds < self.bound.seconds):
+            self.bound = bound
+
     def fastest_peer(self) -> str:
         return min(self.seconds.keys() & PEERS.keys(), key=self.seconds.__getitem__)
 

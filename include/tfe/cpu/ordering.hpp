@@ -33,12 +33,13 @@ struct Ranked {
 /// Reads elements as keys that compare as they do. Both zeros are equal, and NaN is the largest.
 class OrderKeys {
  public:
-  /// Picks the elements at positions [begin, end) of a row whose keys, after an exclusive or with
-  /// `flip`, are at most `limit`.
+  /// Picks the elements at positions [begin, end) of a row. If `descending`, their keys are
+  /// inverted.
   struct Sieve {
     std::int64_t row_start, begin, end;
-    std::uint64_t flip = 0;
-    std::uint64_t limit = std::numeric_limits<std::uint64_t>::max();
+    bool descending = false;
+    /// Unless it is negative, only those that are larger than the one at this position.
+    std::int64_t bar = -1;
   };
 
   template <class T>
@@ -80,11 +81,26 @@ class OrderKeys {
 
   template <class T>
   static Ranked* sift(const void* elements, const Sieve& sieve, Ranked* to) {
-    const auto [row_start, begin, end, flip, limit] = sieve;
+    constexpr std::int64_t group = 16;
+    const auto [row_start, begin, end, descending, bar] = sieve;
     const T* const row = static_cast<const T*>(elements) + row_start;
-    for (std::int64_t i = begin; i < end; ++i) {
-      const std::uint64_t key = key_of<T>(row[i]) ^ flip;
-      if (key <= limit) *to++ = {key, i};
+    const std::uint64_t flip = descending ? ~std::uint64_t{0} : 0;
+    if (bar < 0) {
+      for (std::int64_t i = begin; i < end; ++i) *to++ = {key_of<T>(row[i]) ^ flip, i};
+      return to;
+    }
+    const Computed<T> least = row[bar];
+    for (std::int64_t first = begin; first < end; first += group) {
+      if (first + group <= end) {
+        // A fixed length lets the compiler compare whole vectors.
+        int below = 0;
+        for (std::int64_t i = 0; i < group; ++i) below += Computed<T>(row[first + i]) <= least;
+        if (below == group) continue;
+      }
+      for (std::int64_t i = first; i < std::min(first + group, end); ++i) {
+        const std::uint64_t key = key_of<T>(row[i]);
+        if (key > key_of<T>(least)) *to++ = {key ^ flip, i};
+      }
     }
     return to;
   }

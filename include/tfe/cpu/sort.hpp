@@ -29,14 +29,13 @@ Status rank_row(const KernelContext& context, OrderKeys keys, OrderKeys::Sieve s
   // The best so far set a bar, which few of the others pass.
   Ranked* end = ranked;
   for (; sieve.begin < length; sieve.begin = sieve.end) {
-    sieve.end = std::min(length, sieve.begin + (ranked + room - end));
+    sieve.end = std::min(length, sieve.begin + (ranked + room - end) / 16 * 16);
     end = keys.pick(sieve, end);
     if (end - ranked < (wanted + room) / 2) continue;
     TFE_TRY(context.check_stop());
     std::nth_element(ranked, ranked + wanted - 1, end);
     end = ranked + wanted;
-    // A later entry loses a tie.
-    sieve.limit = std::max<std::uint64_t>(end[-1].key, 1) - 1;
+    sieve.bar = end[-1].position;
   }
   std::nth_element(ranked, ranked + wanted - 1, end);
   std::sort(ranked, ranked + wanted);
@@ -52,13 +51,13 @@ template <class = void>
   const std::int64_t taken = positions.shape()[x.rank() - 1];
   const auto size = static_cast<std::int64_t>(size_of(x.dtype()));
   const auto* elements = static_cast<const std::byte*>(data_of(x)->data);
-  const bool sifts = taken <= most_sifted && 8 * taken + 128 < length;
+  const bool sifts = descending && taken <= most_sifted && 8 * taken + 128 < length;
   const std::int64_t room = sifts ? 2 * taken + 128 : length;
   const auto order = [&](std::int64_t begin, std::int64_t end) -> Status {
     const auto ranked = TFE_TRY(Scratch<Ranked>::allocate(room));
     for (std::int64_t row = begin; row < end; ++row) {
-      TFE_TRY(rank_row(context, keys, {row * length, 0, length, descending ? ~std::uint64_t{0} : 0},
-                       taken, ranked.data(), room));
+      TFE_TRY(rank_row(context, keys, {row * length, 0, length, descending}, taken, ranked.data(),
+                       room));
       for (std::int64_t i = 0; i < taken; ++i) {
         store_position(positions, row * taken + i, ranked[i].position);
         std::memcpy(static_cast<std::byte*>(values) + (row * taken + i) * size,

@@ -86,7 +86,18 @@ class BlockedProduct {
     width_ = std::min(kernels_.panel_width, round_up_to(columns.size(), kernels_.lanes));
     const std::int64_t block_columns =
         even_block(columns.size(), std::min(plan_.b_elements / block_depth, widest_block), width_);
-    if (plan_.packs_a) strip_ = TFE_TRY(Scratch<T>::allocate(strip_rows * block_depth));
+    // A is packed in the longest runs that leave B its room in the cache.
+    const std::int64_t room = 2 * kernels_.block_elements / block_depth - block_columns;
+    const std::int64_t band =
+        !plan_.packs_a
+            ? strip_rows
+            : even_block(rows.size(),
+                         std::clamp(room / strip_rows * strip_rows, strip_rows, tallest_band),
+                         strip_rows);
+    if (plan_.packs_a) {
+      strip_ = TFE_TRY(
+          Scratch<T>::allocate(divide_up(band, packed_rows) * packed_group_size(block_depth)));
+    }
     if (plan_.packs_b || columns.size() % kernels_.lanes != 0) {
       const std::int64_t packed = plan_.packs_b ? round_up_to(block_columns, width_) : width_;
       panels_ = TFE_TRY(Scratch<T>::allocate(packed * block_depth));
@@ -95,10 +106,9 @@ class BlockedProduct {
       columns_ = {j, std::min(j + block_columns, columns.end)};
       for (std::int64_t p = depth.begin; p < depth.end; p += block_depth) {
         prepare_block({p, std::min(p + block_depth, depth.end)});
-        for (std::int64_t i = rows.begin; i < rows.end; i += strip_rows) {
+        for (std::int64_t i = rows.begin; i < rows.end; i += band) {
           if (workers.stop_requested()) return cancelled();
-          multiply_strip({i, std::min(i + strip_rows, rows.end)},
-                         product_.accumulate || p != depth.begin);
+          multiply_band({i, std::min(i + band, rows.end)}, product_.accumulate || p != depth.begin);
         }
       }
     }
@@ -108,6 +118,8 @@ class BlockedProduct {
  private:
   // Keeps the stretch between two polls of the stop signal short where the depth is tiny.
   static constexpr std::int64_t widest_block = 4096;
+
+  static constexpr std::int64_t tallest_band = 6 * strip_rows;
 
   using DepthTable = std::array<OffsetPair, deepest_block>;
 
@@ -138,17 +150,23 @@ class BlockedProduct {
     }
   }
 
-  void multiply_strip(IndexRange strip, bool accumulate) {
-    std::array<OffsetPair, strip_rows> row_table;
+  void multiply_band(IndexRange band, bool accumulate) {
+    std::array<OffsetPair, tallest_band> row_table;
     OffsetPair* const rows = row_table.data();
-    product_.rows.tabulate(strip.begin, strip.size(), rows);
+    product_.rows.tabulate(band.begin, band.size(), rows);
     if (plan_.packs_a) {
       kernels_.pack_strip(
-          {product_.a, rows, given_depth_.data(), strip.size(), depth_count_, strip_.data()});
-      for (std::int64_t r = 0; r < strip.size(); ++r) {
-        rows[r].a = (r - r % packed_rows) * depth_count_ + r % packed_rows;
+          {product_.a, rows, given_depth_.data(), band.size(), depth_count_, strip_.data()});
+      for (std::int64_t r = 0; r < band.size(); ++r) {
+        rows[r].a = r / packed_rows * packed_group_size(depth_count_) + r % packed_rows;
       }
     }
+    for (std::int64_t r = 0; r < band.size(); r += strip_rows) {
+      multiply_strip(rows + r, std::min(strip_rows, band.size() - r), accumulate);
+    }
+  }
+
+  void multiply_strip(const OffsetPair* rows, std::int64_t count, bool accumulate) {
     const DepthTable& unpacked_b_depth = plan_.packs_a ? packed_a_depth_ : given_depth_;
     for (std::int64_t j = columns_.begin; j < columns_.end; j += width_) {
       const bool packed = j >= first_packed_;
@@ -157,7 +175,7 @@ class BlockedProduct {
                       .c = product_.c + j,
                       .rows = rows,
                       .depth = packed ? packed_b_depth_.data() : unpacked_b_depth.data(),
-                      .row_count = strip.size(),
+                      .row_count = count,
                       .depth_count = depth_count_,
                       .accumulate = accumulate},
                      std::min(width_, columns_.end - j));

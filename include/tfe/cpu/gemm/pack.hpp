@@ -57,6 +57,9 @@ struct PackRows {
 /// The rows of A that are stored side by side when it is packed.
 inline constexpr std::int64_t packed_rows = 8;
 
+/// The distance between groups of them. It is no power of two, since all are written side by side.
+constexpr std::int64_t packed_group_size(std::int64_t depth) { return packed_rows * (depth + 2); }
+
 /// A strip of A, whose rows are adjacent within each group of `packed_rows`. The copy holds these
 /// groups one after another, so that a tile reads it in order.
 template <class T>
@@ -75,12 +78,12 @@ struct PackStrip {
     for (std::int64_t p = 0; p < depth_count; ++p) {
       const T* const from = a + depth[p].a;
       T* to = strip + p * packed_rows;
-      // The next strip, which the processor's own prefetcher can't foresee across so many rows.
-      for (std::int64_t r = 0; r < row_count; r += 64 / std::int64_t{sizeof(T)}) {
-        prefetch_ahead(from + rows[0].a, (row_count + r) * std::int64_t{sizeof(T)});
-      }
+      // The processor's own prefetcher doesn't look so many rows ahead.
+      const T* const later = a + depth[p + 8 < depth_count ? p + 8 : p].a;
+      for (std::int64_t r = 0; r < row_count; r += 2 * packed_rows)
+        prefetch_ahead(later + rows[r].a, 0);
       std::int64_t r = 0;
-      for (; r + packed_rows <= row_count; r += packed_rows, to += packed_rows * depth_count) {
+      for (; r + packed_rows <= row_count; r += packed_rows, to += packed_group_size(depth_count)) {
         __builtin_memcpy(to, from + rows[r].a, packed_rows * sizeof(T));
       }
       if (r < row_count) copy_few<packed_rows / 2>(from + rows[r].a, to, row_count - r);
