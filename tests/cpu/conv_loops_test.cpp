@@ -293,6 +293,11 @@ TEST_CASE("the input's gradient is right for a few channels under a wide window"
   }
 }
 
+TEST_CASE("a thin input whose rows are mostly skipped gets no wide buffer", "[conv]") {
+  CHECK_FALSE(tfe::detail::has_thin_input(
+      {{1, same_axis(2048, 1, 2048), same_axis(2048, 512), 1}, 256, 1}));
+}
+
 TEST_CASE("windows may have strides and padding far beyond the input", "[conv][pool]") {
   constexpr std::int64_t vast = std::int64_t{1} << 60;
   Random random;

@@ -1,7 +1,8 @@
 #include <cmath>
 #include <cstdint>
 #include <stop_token>
-#include <tfe/tfe.hpp>
+#include <tfe/all_ops.hpp>
+#include <tfe/async.hpp>
 
 #include "support/tensors.hpp"
 
@@ -49,8 +50,26 @@ TEST_CASE("a mask of -inf hides keys from attention") {
 TEST_CASE("attention doesn't hold all of its scores") {
   // They would take 16 MB.
   tfe::Context<tfe::Cpu> context({.threads = 1, .memory_limit = 4 << 20});
-  const auto x = tfe::ones<float>({2000, 8}, context.device<tfe::Cpu>());
+  const auto x = tfe::ones<float>({2000, 3}, context.device<tfe::Cpu>());
   CHECK_THAT(tfe::attention(x, x, x), AllClose(x));
+}
+
+TEST_CASE("attention scales its queries before their products can overflow") {
+  const auto x = tfe::full<float>({8, 8}, 1e19);
+  CHECK_THAT(tfe::attention(x, x, x), AllClose(x));
+}
+
+TEST_CASE("attention takes queries whose shape is still to be computed") {
+  const auto x = noise<float>({9, 2});
+  const auto marks = tfe::tensor<bool>({{true, true}, {false, true}});
+  const auto attend = [&] {
+    const auto rows = tfe::cast<float>(tfe::argwhere(marks));
+    return tfe::attention(tfe::squeeze(tfe::expand_dims(rows, 0)), x, x);
+  };
+  const auto expected = tfe::unwrap(attend());
+  tfe::Executor executor;
+  const tfe::ExecutorScope scope(executor);
+  CHECK(distance(elements(attend()), elements(expected)) < 1e-6);
 }
 
 TEST_CASE("attention has gradients for all operands") {

@@ -103,6 +103,9 @@ TEST_CASE("layer_norm stays accurate when a row starts far from its mean") {
   const auto expected = (wide - tfe::mean(wide, {.axes = 1, .keep_dims = true})) /
                         tfe::stddev(wide, {.axes = 1, .keep_dims = true});
   CHECK(distance(elements(tfe::layer_norm(x)), elements(expected)) < 1e-6);
+  // Squares of the distances from such a start would overflow.
+  const auto steps = tfe::concat({tfe::ones<float>({16}), tfe::zeros<float>({4080})});
+  CHECK_THAT(tfe::layer_norm(steps * 1e18), AllClose(tfe::layer_norm(steps, {.epsilon = 0})));
 }
 
 TEMPLATE_TEST_CASE("transposes cover their blocks at any size", "", std::uint8_t, float, double) {

@@ -34,6 +34,8 @@ class AttentionBlocks {
   [[nodiscard]] Status run_units(std::int64_t begin, std::int64_t end) const {
     const Multiplier<T> multiplier = Multiplier<T>(context_, best_instruction_set()).alone();
     const auto scores = TFE_TRY(Scratch<T>::allocate(block_rows_ * keys_));
+    const auto scaled = TFE_TRY(Scratch<T>::allocate(block_rows_ * width_));
+    const bool masks = mask_.size() > 1 || mask_[0] != 0;
     const Shape shape = joined(axes_of(q_.shape(), 0, last_), {keys_});
     const Walk mask_walk = broadcast_walk(mask_.shape(), shape);
     const SoftmaxRows<T> rows(context_, {1, keys_});
@@ -41,13 +43,16 @@ class AttentionBlocks {
       const std::int64_t head = unit / blocks_;
       const std::int64_t first = head * queries_ + unit % blocks_ * block_rows_;
       const std::int64_t count = std::min(block_rows_, (head + 1) * queries_ - first);
-      TFE_TRY(multiplier.run(
-          describe_product<T>({count, keys_, width_}, {q_.data() + first * width_, width_, 1},
-                              {k_.data() + head * keys_ * width_, 1, width_}, scores.data())));
+      const T* const queries = q_.data() + first * width_;
+      for_each_pack<T>(0, count * width_, [&](auto load, auto store) {
+        store(scaled.data(), load(queries) * Pack(scale_));
+      });
+      TFE_TRY(multiplier.run(describe_product<T>({count, keys_, width_}, {scaled.data(), width_, 1},
+                                                 {k_.data() + head * keys_ * width_, 1, width_},
+                                                 scores.data())));
       for (std::int64_t i = 0; i < count; ++i) {
         T* const row = &scores[i * keys_];
-        scale_and_mask(
-            row, mask_.data() + (mask_.size() == 1 ? 0 : mask_walk.offset_of((first + i) * keys_)));
+        if (masks) add_mask(row, mask_.data() + mask_walk.offset_of((first + i) * keys_));
         rows.normalize(row, rows.largest(row), row);
       }
       TFE_TRY(multiplier.run(
@@ -58,10 +63,10 @@ class AttentionBlocks {
     return {};
   }
 
-  void scale_and_mask(T* row, const T* mask) const {
+  void add_mask(T* row, const T* mask) const {
     const bool per_key = mask_.rank() > 0 && mask_.shape()[mask_.rank() - 1] > 1;
-    for_each_pack<T>(0, keys_, [=, scale = Pack(scale_)](auto load, auto store) {
-      store(row, load(row) * scale + (per_key ? load(mask) : Pack(*mask)));
+    for_each_pack<T>(0, keys_, [=](auto load, auto store) {
+      store(row, load(row) + (per_key ? load(mask) : Pack(*mask)));
     });
   }
 

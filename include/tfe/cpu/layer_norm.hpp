@@ -78,7 +78,7 @@ class NormalizedRows : BlockedRows {
         squared += deviation * deviation;
       });
       const double variance = std::max(squares - residue * residue, 0.0);
-      if (last || residue * residue <= variance / 2) {
+      if (last || (std::isfinite(squares) && residue * residue <= variance / 2)) {
         return {pivot, static_cast<T>(residue), static_cast<T>(1 / std::sqrt(variance + epsilon_))};
       }
       pivot = static_cast<T>(pivot + residue);

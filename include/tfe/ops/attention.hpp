@@ -23,8 +23,8 @@ struct AttentionOptions {
 
 namespace detail {
 
-/// (queries, keys, values, mask), a few queries at a time. It takes only the shapes that its kernel
-/// is quick on, and has no gradient, since that would need the scores which it doesn't keep.
+/// (queries, keys, values, mask), a few queries at a time. It takes only known shapes with the same
+/// leading axes, and has no gradient, since that would need the scores which it doesn't keep.
 struct BlockedAttention {
   static constexpr std::string_view name = "Attention";
   static constexpr DTypeSet dtypes = {DType::Float32};
@@ -35,7 +35,6 @@ struct BlockedAttention {
   };
 
   static bool takes(const Shape& q, const Shape& k, const Shape& v, const Shape& mask) {
-    constexpr std::int64_t shortest_row = 8;
     const int rank = q.rank();
     if (rank < 2 || k.rank() != rank || v.rank() != rank || q.num_elements() <= 0 ||
         !mask.has_rank() || mask.rank() > rank) {
@@ -49,8 +48,7 @@ struct BlockedAttention {
         return false;
       }
     }
-    return k[rank - 1] == q[rank - 1] && v[rank - 2] == keys && keys >= shortest_row &&
-           v[rank - 1] >= shortest_row;
+    return k[rank - 1] == q[rank - 1] && v[rank - 2] == keys && keys > 0 && v[rank - 1] > 0;
   }
 
   static Result<Shape> shape(const Attrs& /*attrs*/, const Shape& q, const Shape& k, const Shape& v,
@@ -78,19 +76,18 @@ inline bool is_on_host(const AnyTensor& tensor) {
 template <class Tensor>
 Result<Tensor> attend(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor* mask,
                       const AttentionOptions& options, Location caller) {
-  const Shape shape = TFE_TRY(ranked_shape(q));
-  if (shape.rank() < 2 || (!options.scale && shape[shape.rank() - 1] < 0)) {
-    return attributed<Tensor>(
-        invalid_argument("the queries need two axes or more, the last of known size; got {}",
-                         shape),
-        "attention", caller);
+  Shape shape = TFE_TRY(ranked_shape(q));
+  if (shape.rank() < 2) {
+    return attributed<Tensor>(invalid_argument("the queries need two axes or more, got {}", shape),
+                              "attention", caller);
   }
+  if (!options.scale && shape[shape.rank() - 1] < 0) shape = TFE_TRY(full_shape(q));
   const double scale =
       options.scale.value_or(1 / std::sqrt(static_cast<double>(shape[shape.rank() - 1])));
   if constexpr (std::is_same_v<Tensor, TensorHandle<float>>) {
     if (innermost_interceptor == nullptr && is_on_host(q) && is_on_host(k) && is_on_host(v) &&
         (mask == nullptr || is_on_host(*mask)) &&
-        BlockedAttention::takes(shape, k.shape(), v.shape(),
+        BlockedAttention::takes(q.shape(), k.shape(), v.shape(),
                                 mask != nullptr ? mask->shape() : Shape())) {
       return mask != nullptr ? invoke<BlockedAttention>({scale}, {caller}, q, k, v, *mask)
                              : invoke<BlockedAttention>({scale}, {caller}, q, k, v, 0.0F);
@@ -105,8 +102,8 @@ Result<Tensor> attend(const Tensor& q, const Tensor& k, const Tensor& v, const T
 }  // namespace detail
 
 /// `softmax(scale * queries keysᵀ) values`, over the last two axes; the leading ones broadcast. On
-/// a CPU, float32 operands with the same leading axes never have their whole matrix of scores in
-/// memory, unless a tape or a trace is recording. That may round differently.
+/// a CPU, float32 operands whose leading axes are known to be equal never have their whole matrix
+/// of scores in memory, unless a tape or a trace is recording. That may round differently.
 template <TensorLike Q, TensorLike K, TensorLike V>
 Result<detail::HandleOf<Q>> attention(const Q& queries, const K& keys, const V& values,
                                       const AttentionOptions& options = {},
@@ -117,8 +114,8 @@ Result<detail::HandleOf<Q>> attention(const Q& queries, const K& keys, const V& 
   return detail::attend<detail::HandleOf<Q>>(q, k, v, nullptr, options, caller);
 }
 
-/// The same, with `mask` added to the scores: -inf hides a key from a query. A query that sees no
-/// key gives NaN.
+/// The same, with `mask` broadcast to the scores and added: -inf hides a key from a query. A query
+/// that sees no key gives NaN.
 template <TensorLike Q, TensorLike K, TensorLike V, TensorLike Mask>
 Result<detail::HandleOf<Q>> attention(const Q& queries, const K& keys, const V& values,
                                       const Mask& mask, const AttentionOptions& options = {},

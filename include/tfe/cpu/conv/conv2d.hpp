@@ -236,11 +236,13 @@ Status backprop_thin_input(const Workers& workers, const ConvGeometry& conv, con
   return {};
 }
 
+/// Whether that applies, and its wider columns take no more than a few times the operands' memory.
 constexpr bool has_thin_input(const ConvGeometry& conv) {
   const WindowAxis& columns = conv.window.columns;
   return conv.groups == 1 && conv.window.channels <= 4 && columns.dilation == 1 &&
          columns.window > columns.stride && columns.window <= 2 * conv.out_channels &&
-         columns.output <= columns.input && columns.pad_before < columns.window;
+         conv.window.rows.input / 4 <= conv.window.rows.output && columns.output <= columns.input &&
+         columns.pad_before < columns.window;
 }
 
 /// The gradient of `conv2d` with respect to its input.
