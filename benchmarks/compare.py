@@ -17,9 +17,7 @@ from compile_time import compile_table
 from measurements import list_cases
 from models import MEMORY_CASE, MODEL_CASES, ModelTimings, memory_over_calls, time_models
 from op_cases import time_cases
-from results import Timing, Timings
-from runtime import time_runtime
-from tables import (
+from report import (
     model_table,
     print_markdown,
     runtime_table,
@@ -27,6 +25,8 @@ from tables import (
     start_table,
     summary_table,
 )
+from results import Timing, Timings
+from runtime import time_runtime
 
 Record = dict[str, object]
 

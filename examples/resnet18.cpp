@@ -80,9 +80,9 @@ class ResNet18 {
                         .explicit_paddings = {pad, pad, pad, pad}});
   }
 
-  [[nodiscard]] Activations normalized(Activations x, const std::string& name) const {
+  [[nodiscard]] Activations normalized(const Activations& x, const std::string& name) const {
     auto scale = weight(name + ".weight") * tfe::rsqrt(weight(name + ".running_var") + 1e-5);
-    return (std::move(x) - weight(name + ".running_mean")) * scale + weight(name + ".bias");
+    return (x - weight(name + ".running_mean")) * scale + weight(name + ".bias");
   }
 
   [[nodiscard]] Activations weight(const std::string& name) const {

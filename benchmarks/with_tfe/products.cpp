@@ -11,7 +11,7 @@ Variants prepare_convolution(const Case& chosen, const Tensors& in) {
   const typename Forward::Attrs conv = {
       .strides = {1, stride, stride, 1},
       .padding = stride == 1 ? tfe::Padding::Same : tfe::Padding::Valid};
-  const auto of = [](auto op, const Tensor& a, const Tensor& b) {
+  const auto of = [](const auto& op, const Tensor& a, const Tensor& b) {
     return op_variants([=] { return op(a, b); });
   };
   if (chosen.workload == Workload::Conv) return of(tfe::Op<Forward>(conv), in[0], in[1]);

@@ -15,7 +15,7 @@ using Layer = fashion_mnist::Layer<tfe::Cpu>;
 using Parameters = std::vector<tfe::Variable<float>>;
 
 /// Steps that lower the cross-entropy of `logits(batch)`.
-Variants step_variants(const Tensors& in, auto optimizer, auto logits) {
+Variants step_variants(const Tensors& in, auto optimizer, const auto& logits) {
   const auto read = [parameters = optimizer.variables()](float loss) {
     Outputs outputs = {{loss}};
     for (const auto& each : parameters) outputs.push_back(tfe::unwrap(tfe::to_vector(each)));

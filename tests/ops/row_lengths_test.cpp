@@ -115,6 +115,7 @@ TEMPLATE_TEST_CASE("transposes cover their blocks at any size", "", std::uint8_t
   const auto x = counting<TestType>({planes, rows, columns});
   const auto given = elements(x);
   std::vector<TestType> expected;
+  expected.reserve(given.size());
   for (std::int64_t i = 0; i < planes * rows * columns; ++i) {
     expected.push_back(
         given.data()[(i / rows / columns * rows + i % rows) * columns + i / rows % columns]);

@@ -75,20 +75,20 @@ class SoftmaxRows : public BlockedRows {
   template <class Finish>
   Status normalize_each(const T* x, T* y, const Finish& finish) const {
     return in_runs([&](std::int64_t begin, std::int64_t end) {
-      std::array<T, band> shifts;
-      std::array<T, band> totals;
+      T shifts[band];
+      T totals[band];
       for (std::int64_t row = begin, count = 0; row < end; row += count) {
         const std::int64_t at = row * length();
         const bool in_band = length() <= longest_short_row;
         count = in_band ? std::min(end - row, band) : 1;
         if (in_band) {
-          normalize_band(x + at, count, y + at, shifts.data(), totals.data());
+          normalize_band(x + at, count, y + at, shifts, totals);
         } else {
           shifts[0] = largest(x + at);
           totals[0] = normalize(x + at, shifts[0], y + at);
         }
         for (std::int64_t i = 0; i < count; ++i) {
-          finish(row + i, at + i * length(), shifts.data()[i], totals.data()[i]);
+          finish(row + i, at + i * length(), shifts[i], totals[i]);
         }
       }
     });

@@ -28,7 +28,7 @@ class SweptProduct {
 
   Status run(const Workers& workers, const ProductPart& part) {
     row_count_ = part.rows.size();
-    product_.rows.tabulate(part.rows.begin, row_count_, rows_.data());
+    product_.rows.tabulate(part.rows.begin, row_count_, rows_);
     const std::int64_t block_columns =
         even_block(part.columns.size(), most_sums / row_count_ / pair_ * pair_, pair_);
     for (std::int64_t j = part.columns.begin; j < part.columns.end; j += block_columns) {
@@ -47,18 +47,18 @@ class SweptProduct {
   static constexpr std::int64_t block_depth = deepest_block / sweep_depth * sweep_depth;
 
   void add_up(IndexRange columns, IndexRange depth) {
-    std::array<OffsetPair, block_depth> depth_table;
-    std::array<T, most_few_rows * sweep_depth> factors;
-    product_.depth.tabulate(depth.begin, depth.size(), depth_table.data());
+    OffsetPair depth_table[block_depth];
+    T factors[most_few_rows * sweep_depth];
+    product_.depth.tabulate(depth.begin, depth.size(), depth_table);
     std::fill_n(sums_.data(), round_up_to(columns.size(), pair_) * row_count_, T{});
-    RowSweep<T> sweep = {factors.data(), {}, sums_.data(), row_count_, columns.size(), 0};
+    RowSweep<T> sweep = {factors, {}, sums_.data(), row_count_, columns.size(), 0};
     for (std::int64_t first = 0; first < depth.size(); first += sweep.steps) {
       sweep.steps = depth.size() - first >= sweep_depth ? sweep_depth : 1;
       for (std::int64_t p = 0; p < sweep.steps; ++p) {
-        const OffsetPair step = depth_table.data()[first + p];
+        const OffsetPair step = depth_table[first + p];
         sweep.b[p] = product_.b + step.other + columns.begin;
         for (std::int64_t r = 0; r < row_count_; ++r) {
-          factors.data()[r * sweep.steps + p] = product_.a[rows_.data()[r].a + step.a];
+          factors[r * sweep.steps + p] = product_.a[rows_[r].a + step.a];
         }
       }
       kernels_.sweep(sweep);
@@ -70,13 +70,13 @@ class SweptProduct {
     for (std::int64_t j = columns.begin; j < columns.end; j += pair_) {
       const std::int64_t count = std::min(pair_, columns.end - j);
       for (std::int64_t r = 0; r < row_count_; ++r, sums += pair_) {
-        deposit(sums + pair_ - count, product_.c + rows_.data()[r].other + j, count, accumulate);
+        deposit(sums + pair_ - count, product_.c + rows_[r].other + j, count, accumulate);
       }
     }
   }
 
   alignas(64) std::array<T, most_sums> sums_;
-  std::array<OffsetPair, most_few_rows> rows_;
+  OffsetPair rows_[most_few_rows];
   const MicroKernels<T>& kernels_;
   const MatrixProduct<T>& product_;
   std::int64_t pair_;
