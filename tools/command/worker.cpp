@@ -35,7 +35,7 @@ tfe::Result<std::string> find_token(const std::string& path) {
   text.resize(static_cast<std::size_t>(file.gcount()));
   if (text.size() > longest) return tfe::invalid_argument("{} is too long for a token", path);
   std::string converted;
-  text = std::string(TFE_TRY(tfe::detail::as_utf8(text, converted)));
+  text = std::string(TFE_TRY(tfe::detail::formats::as_utf8(text, converted)));
   constexpr const char* blanks = " \t\r\n";
   text.erase(0, text.find_first_not_of(blanks));
   text.erase(text.find_last_not_of(blanks) + 1);

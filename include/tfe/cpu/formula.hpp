@@ -87,8 +87,8 @@ class Evaluator {
     for (std::size_t i = 0; i < leaves_.size(); ++i) {
       const float* const data = leaves_[i].data + row * leaves_[i].stride;
       values_[i] = leaves_[i].repeats ? Value{buffers_[i].data(), 0} : Value{data, -1};
-      const std::int64_t copies = !leaves_[i].repeats ? 0 : end - begin < span ? 1 : span;
-      for (std::int64_t at = 0; at < copies; at += S::lanes) {
+      if (!leaves_[i].repeats) continue;
+      for (std::int64_t at = 0; at < (end - begin < span ? 1 : span); at += S::lanes) {
         S::store(buffers_[i].data() + at, Pack(*data));
       }
     }
