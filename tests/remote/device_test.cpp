@@ -232,11 +232,11 @@ TEST_CASE("a streamed op's failure comes once, with its line, and holds back wha
   const tfe::Location line = tfe::Location::current();
   const auto quotient = unwrap(one / zero);
   tfe::Status told = count.assign_add(step);
-  SECTION("from a wait") { told = told ? client.cluster.wait() : told; }
-  SECTION("from a later op") {
-    while (told) told = count.assign_add(step);
-  }
-  SECTION("from its read") {
+  const std::string source = GENERATE("a wait", "a later op", "its read");
+  CAPTURE(source);
+  if (source == "a wait" && told) told = client.cluster.wait();
+  while (source == "a later op" && told) told = count.assign_add(step);
+  if (source == "its read") {
     const auto read = tfe::item(quotient);
     told = tfe::Failure(read.error());
   }

@@ -150,8 +150,13 @@ TEST_CASE("a dead client's tensors, steps and waits are freed", "[processes]") {
   CHECK(unwrap(tfe::live_step_rendezvous(worker.device())) == 1);
 
   std::optional<Partition> partition;
-  SECTION("killed") { hoarder.kill(); }
-  SECTION("partitioned") { partition.emplace(hoarder); }
+  const bool is_killed = GENERATE(true, false);
+  CAPTURE(is_killed);
+  if (is_killed) {
+    hoarder.kill();
+  } else {
+    partition.emplace(hoarder);
+  }
   REQUIRE(eventually([&] { return worker.stats().clients == 0; }));
   CHECK(worker.stats().handles == 0);
   CHECK(worker.stats().bytes_in_use == 0);
