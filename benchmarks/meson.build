@@ -92,7 +92,7 @@ foreach name, peer : peers
   endforeach
   # A peer needs the newer C++ runtime in its own prefix, which is only loaded at run time.
   peer_dep = declare_dependency(
-    compile_args: includes,
+    compile_args: includes + '-DNDEBUG',
     link_args: ['-L' + prefix / 'lib', '-Wl,--allow-shlib-undefined'] + peer['libraries'],
   )
 

@@ -49,7 +49,7 @@ if [[ -z ${TFE_MODELS:-} ]] && python3 "$root/benchmarks/models.py" "$@"; then
   "$peers/python/bin/python" "$root/benchmarks/export_models.py" "$TFE_MODELS" >&2
 fi
 
-configure "$build_dir-bench" -Dbenchmarks=true -Ddemo=disabled -Dtests=[] -Db_ndebug=true \
+configure "$build_dir-bench" -Dbenchmarks=true -Ddemo=disabled -Dtests=[] \
   -Dcuda=disabled -Dlibtorch_prefix="$peers/libtorch" -Dtensorflow_prefix="$peers/tensorflow" \
   -Donnxruntime_prefix="$peers/onnxruntime"
 build "$build_dir-bench" "${targets[@]}" >&2
