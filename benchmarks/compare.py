@@ -97,7 +97,7 @@ def main() -> None:
         write_json(arguments.json, case_records(timings))
         print_markdown(speed_table(timings))
     if models:
-        costs = time_models(build, models, arguments.threads, (arguments.rounds + 1) // 2)
+        costs = time_models(build, models, arguments.threads, arguments.rounds)
         timings |= steady_timings(costs)
         write_json(arguments.json, case_records(timings) + start_records(costs))
         print_markdown(model_table(steady_timings(costs)))

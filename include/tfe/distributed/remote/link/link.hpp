@@ -48,7 +48,8 @@ struct Incoming {
       const std::size_t skipped = std::min(offset, piece.size());
       offset -= skipped;
       piece = piece.substr(skipped, count);
-      to = std::ranges::copy(piece, to).out;
+      // GCC 12's std::ranges::copy goes a byte at a time from constant memory.
+      to = std::copy_n(piece.data(), piece.size(), to);
       count -= piece.size();
     }
   }
