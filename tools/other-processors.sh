@@ -7,6 +7,7 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
 (($#)) || set -- neon avx512
+# shellcheck disable=SC2119 # Only NEON needs further packages.
 install_test_packages
 sources=(cpu/{conv_loops,fused_loops,gemm,batch_math}_test ops/{attention,row_lengths}_test)
 

@@ -60,6 +60,12 @@ xsimd::batch_bool<T> near_overflow(xsimd::batch<T> x) {
 auto vectorized(fn::Abs /*function*/, auto x) { return xsimd::abs(x); }
 auto vectorized(fn::Log1p /*function*/, auto x) { return xsimd::log1p(x); }
 auto vectorized(fn::Sqrt /*function*/, auto x) { return xsimd::sqrt(x); }
+#if defined(__aarch64__)
+// xsimd 8 refines an estimate here, which gives NaN for infinity.
+inline xsimd::batch<float> vectorized(fn::Sqrt /*function*/, xsimd::batch<float> x) {
+  return vsqrtq_f32(x);
+}
+#endif
 auto vectorized(fn::Sin /*function*/, auto x) {
   return within_integers<fn::Sin>(x, [](auto y) { return xsimd::sin(y); });
 }
