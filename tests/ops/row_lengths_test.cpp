@@ -38,8 +38,9 @@ TEMPLATE_TEST_CASE("sorts and top_k are stable at every length", "", float, doub
     Int64s rising(values.size());
     std::iota(rising.begin(), rising.end(), 0);
     Int64s falling = rising;
-    std::ranges::stable_sort(rising, before);
-    std::ranges::stable_sort(falling, [&](auto i, auto j) { return before(j, i); });
+    std::ranges::sort(rising, [&](auto i, auto j) { return i < j ? !before(j, i) : before(i, j); });
+    std::ranges::sort(falling,
+                      [&](auto i, auto j) { return i < j ? !before(i, j) : before(j, i); });
     const auto x = tfe::tensor(values);
     CHECK(elements(tfe::argsort(x)) == rising);
     for (const std::int64_t k : {std::int64_t{1}, length / 20, length / 9, length / 2, length}) {
