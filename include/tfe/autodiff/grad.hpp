@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "tfe/autodiff/backward_pass.hpp"
 #include "tfe/autodiff/groups.hpp"
 
 namespace tfe {

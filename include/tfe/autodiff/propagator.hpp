@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "tfe/autodiff/derivative_site.hpp"
 #include "tfe/autodiff/gradients.hpp"
 #include "tfe/autodiff/push_forward.hpp"
 #include "tfe/autodiff/tangent_table.hpp"

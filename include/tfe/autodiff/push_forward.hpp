@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/autodiff/backward_pass.hpp"
 #include "tfe/autodiff/recorder.hpp"
 #include "tfe/runtime/variable_state.hpp"
 

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/autodiff/backward_pass.hpp"
 #include "tfe/autodiff/enclosure.hpp"
 #include "tfe/autodiff/groups.hpp"
 

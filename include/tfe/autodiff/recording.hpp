@@ -1,17 +1,13 @@
 #pragma once
 
-// The calls that a tape has recorded, and the backward pass over them. They are a flat list, so
-// neither walking nor freeing a long chain recurses.
+// The calls that a tape has recorded. They are a flat list, so neither walking nor freeing a long
+// chain recurses.
 
 #include <cstddef>
-#include <span>
-#include <utility>
 #include <vector>
 
-#include "tfe/autodiff/derivative_site.hpp"
 #include "tfe/autodiff/slot_map.hpp"
 #include "tfe/runtime/backward.hpp"
-#include "tfe/runtime/operand.hpp"
 
 namespace tfe::detail {
 
@@ -34,102 +30,6 @@ struct Recording {
   [[nodiscard]] std::size_t slot_of(const AnyTensor& tensor) const {
     return slots.find(data_of(tensor)->identity.load(std::memory_order_relaxed));
   }
-};
-
-/// One walk from the targets back to the sources.
-class BackwardPass {
- public:
-  /// A pass that `consumes` frees each call's saved values as soon as it is done with them.
-  BackwardPass(Recording& recording, std::span<const AnyTensor> sources, bool consumes)
-      : recording_(&recording), slots_(recording.slots.size()), consumes_(consumes) {
-    for (const AnyTensor& source : sources) {
-      if (Slot* slot = find(recording.slot_of(source))) slot->is_source = slot->needed = true;
-    }
-    for (const RecordedCall& call : recording.calls) {
-      bool needed = false;
-      for (std::size_t edge = 0; edge < call.inputs + call.outputs; ++edge) {
-        Slot* slot = slot_at(call, edge);
-        if (slot != nullptr) needed |= edge < call.inputs && slot->needed;
-        if (slot != nullptr && edge >= call.inputs) slot->needed |= needed;
-      }
-    }
-  }
-
-  /// Where a tensor's gradient adds up; null if it doesn't depend on a source.
-  AnyTensor* gradient_of(const AnyTensor& tensor) {
-    Slot* slot = find(recording_->slot_of(tensor));
-    return slot != nullptr && slot->needed ? &slot->gradient : nullptr;
-  }
-
-  Status run() {
-    for (std::size_t index = recording_->calls.size(); index-- > 0;) {
-      const RecordedCall& call = recording_->calls[index];
-      if (const Status status = differentiate(call); !status) return blame(call, status.error());
-      for (std::size_t edge = 0; consumes_ && edge < call.inputs + call.outputs; ++edge) {
-        recording_->edges[call.first_edge + edge].value = {};
-      }
-    }
-    return {};
-  }
-
- private:
-  struct Slot {
-    AnyTensor gradient;
-    bool needed = false;
-    bool is_source = false;
-  };
-
-  Slot* find(std::size_t slot) { return slot == SlotMap::none ? nullptr : &slots_[slot]; }
-  Slot* slot_at(const RecordedCall& call, std::size_t edge) {
-    return find(recording_->edge_slots[call.first_edge + edge]);
-  }
-
-  // The rule's own ops have no line of the user's; the forward call has.
-  TFE_DETAIL_COLD static Failure blame(const RecordedCall& call, const Error& error) {
-    const std::string message = fmt::format("in its gradient, {}{}{}", error.op(),
-                                            error.op().empty() ? "" : ": ", error.message());
-    return attribute(Error(error.code(), message), call.op->name, call.location);
-  }
-
-  Status differentiate(const RecordedCall& call) {
-    SmallVector<AnyTensor*, 4> dx;
-    bool wanted = false;
-    for (std::size_t input = 0; input < call.inputs; ++input) {
-      Slot* slot = slot_at(call, input);
-      dx.push_back(slot != nullptr && slot->needed ? &slot->gradient : nullptr);
-      wanted |= dx.back() != nullptr;
-    }
-    Tensors dy;
-    bool reached = false;
-    for (std::size_t output = 0; output < call.outputs; ++output) {
-      AnyTensor& gradient = dy.emplace_back();
-      Slot* slot = slot_at(call, call.inputs + output);
-      if (slot != nullptr) gradient = slot->is_source ? slot->gradient : std::move(slot->gradient);
-      reached |= !gradient.is_null();
-    }
-    if (!wanted || !reached) return {};
-    if (call.op->gradient == nullptr) {
-      return fail(Code::NotFound, "there is no rule for {}; use stop_gradient to go without",
-                  call.op->dtype);
-    }
-
-    const std::span edges(&recording_->edges[call.first_edge], call.inputs + call.outputs);
-    for (SavedTensor& edge : edges) {
-      if (edge.dtype != DType::Resource && !edge.shape.is_known()) {
-        edge.shape = TFE_TRY(full_shape(edge.value));
-      }
-    }
-    BackwardCall backward = {call.attrs.get(),         static_cast<DeviceState*>(call.device.get()),
-                             edges.first(call.inputs), edges.last(call.outputs),
-                             {dy.data(), dy.size()},   {dx.data(), dx.size()}};
-    const DerivativeSite site(*call.op, call.location);
-    const BlamedLine blamed(call.location);
-    return call.op->gradient(backward);
-  }
-
-  Recording* recording_;
-  std::vector<Slot> slots_;
-  bool consumes_;
 };
 
 }  // namespace tfe::detail

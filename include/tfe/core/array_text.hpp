@@ -63,8 +63,8 @@ class NumberColumn {
     const std::size_t end = std::min(text.find('e'), text.size());
     const long exponent = end < text.size() ? std::strtol(&text[end + 1], nullptr, 10) : 0;
     const std::string whole =
-        fmt::format("{}{}e{}", text.substr(0, point), text.substr(point + 1, end - point - 1),
-                    exponent - static_cast<long>(end - point - 1));
+        formatted("{}{}e{}", text.substr(0, point), text.substr(point + 1, end - point - 1),
+                  exponent - static_cast<long>(end - point - 1));
     const double parsed = std::strtod(whole.c_str(), nullptr);
     if (dtype_ == DType::Float16) return float16(parsed) == float16(value);
     if (dtype_ == DType::BFloat16) return bfloat16(parsed) == bfloat16(value);
@@ -77,7 +77,7 @@ class NumberColumn {
     const char* sign = signed_ ? "+" : "";
     if (std::signbit(value) && !std::isnan(value)) sign = "-";
     const double magnitude = std::abs(value);
-    if (!std::isfinite(value)) return fmt::format("{}{}", sign, magnitude);
+    if (!std::isfinite(value)) return formatted("{}{}", sign, magnitude);
     std::string text;
     for (int decimals = 0; decimals <= precision_; ++decimals) {
       text = scientific() ? fmt::format("{:.{}e}", magnitude, decimals)
@@ -103,8 +103,6 @@ class NumberColumn {
 /// The text of one host array.
 class ArrayText {
  public:
-  static constexpr int default_precision = 8;
-
   ArrayText(DType dtype, const Shape& shape, const void* data, int precision)
       : dtype_(dtype),
         shape_(shape),
@@ -166,7 +164,7 @@ class ArrayText {
       if (shape_.rank() > 0) width_ = 5;
     }
     visit_dtype<dtypes::integer>(
-        dtype_, [&]<class T>(std::type_identity<T>) { text = fmt::format("{}", +at<T>(index)); });
+        dtype_, [&]<class T>(std::type_identity<T>) { text = formatted("{}", +at<T>(index)); });
     width_ = std::max(width_, text.size());
     return fmt::format("{:>{}}", text, width_);
   }

@@ -1,18 +1,16 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <iosfwd>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "tfe/core/config.hpp"
+#include "tfe/core/format.hpp"
 
 namespace tfe {
 
@@ -60,9 +58,6 @@ constexpr std::string_view name_of(Code code) {
   return index < names.size() ? names[index] : "UNKNOWN";
 }
 
-/// A place in the caller's source. Functions default it, so errors point at the user's line.
-using Location = std::source_location;
-
 inline namespace TFE_DETAIL_ABI {
 
 /// Why something failed: a code, a message, the op and the caller's source line. It is one pointer
@@ -103,8 +98,8 @@ class Error {
 
   /// Everything on one line: "CODE: op: message (file:line)".
   [[nodiscard]] TFE_DETAIL_COLD std::string to_string() const {
-    return fmt::format("{}: {}{}{} ({}:{})", name_of(code()), op(), op().empty() ? "" : ": ",
-                       message(), location().file_name(), location().line());
+    return detail::formatted("{}: {}{}{} ({}:{})", name_of(code()), op(), op().empty() ? "" : ": ",
+                             message(), location().file_name(), location().line());
   }
 
   /// Errors are equal when their codes and messages are.
@@ -146,21 +141,6 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out << name_of(code);
 }
 
-namespace detail {
-
-/// Base of the fmt formatters that take no format specification.
-struct PlainFormatter {
-  static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
-
-  // `fmt::format_to` would instantiate all of fmt's formatting here, a second of compile time.
-  static auto write(std::string_view text, fmt::format_context& context) {
-    auto out = context.out();
-    for (const char letter : text) *out++ = letter;
-    return out;
-  }
-};
-
-}  // namespace detail
 }  // namespace tfe
 
 template <>

@@ -49,7 +49,7 @@ class Ints : public detail::SmallVector<std::int64_t, 6> {
   [[nodiscard]] TFE_DETAIL_COLD std::string to_string() const {
     std::string text = "[";
     for (const std::int64_t value : *this) {
-      text += fmt::format("{}{}", text.size() > 1 ? "," : "", value);
+      text += detail::formatted("{}{}", text.size() > 1 ? "," : "", value);
     }
     return text + "]";
   }

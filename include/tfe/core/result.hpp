@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -59,21 +60,10 @@ inline constexpr bool is_result = false;
 template <class T>
 inline constexpr bool is_result<Result<T>> = true;
 
-/// A checked format string that remembers where it was written.
-template <class... Args>
-struct LocatedFormat {
-  template <class Text>
-  consteval LocatedFormat(const Text& format, Location caller = Location::current())
-      : text(format), location(caller) {
-    [[maybe_unused]] const fmt::format_string<const Args&...> checked(format);
-  }
-  std::string_view text;
-  Location location;
-};
-
 TFE_DETAIL_COLD inline Failure format_failure(Code code, std::string_view text,
-                                              fmt::format_args args, Location location) {
-  return Failure(Error(code, fmt::vformat(text, args), location));
+                                              std::initializer_list<FormatArg> args,
+                                              Location location) {
+  return Failure(Error(code, format_erased(text, args), location));
 }
 
 /// The same failure, attributed to `op` called at `location`.
@@ -106,18 +96,17 @@ T take_value(Result<T>& success) {
 }  // namespace detail
 
 /// A failure with a formatted message: `return tfe::fail(Code::NotFound, "no {}", name);`. Inside a
-/// shape rule or kernel, the runtime adds the op's name and the line that called it.
+/// shape rule or kernel, the runtime adds the op's name and the line that called it. The format is
+/// fmt's, without named or nested fields, and is checked while compiling.
 template <class... Args>
-[[nodiscard]] Failure fail(Code code, detail::LocatedFormat<std::type_identity_t<Args>...> format,
-                           const Args&... args) {
-  return detail::format_failure(code, format.text, fmt::make_format_args(args...), format.location);
+[[nodiscard]] Failure fail(Code code, detail::FormatFor<Args...> format, const Args&... args) {
+  return detail::format_failure(code, format.text, {detail::format_arg(args)...}, format.location);
 }
 
 /// `fail` with `Code::InvalidArgument`, the code for bad shapes, dtypes, axes and indices.
 template <class... Args>
-[[nodiscard]] Failure invalid_argument(detail::LocatedFormat<std::type_identity_t<Args>...> format,
-                                       const Args&... args) {
-  return detail::format_failure(Code::InvalidArgument, format.text, fmt::make_format_args(args...),
+[[nodiscard]] Failure invalid_argument(detail::FormatFor<Args...> format, const Args&... args) {
+  return detail::format_failure(Code::InvalidArgument, format.text, {detail::format_arg(args)...},
                                 format.location);
 }
 

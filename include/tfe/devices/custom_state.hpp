@@ -11,6 +11,7 @@
 #include "tfe/devices/held_parts.hpp"
 #include "tfe/devices/named_fronts.hpp"
 #include "tfe/runtime/context.hpp"
+#include "tfe/runtime/device_name.hpp"
 #include "tfe/runtime/dispatch.hpp"
 
 namespace tfe::detail {

@@ -79,10 +79,8 @@ inline std::string in_quotes(std::string_view text, std::size_t longest = 200) {
 
 /// The failure for bytes that break their format's rules.
 template <class... Args>
-[[nodiscard]] Failure data_loss(LocatedFormat<std::type_identity_t<Args>...> format,
-                                const Args&... args) {
-  return format_failure(Code::DataLoss, format.text, fmt::make_format_args(args...),
-                        format.location);
+[[nodiscard]] Failure data_loss(FormatFor<Args...> format, const Args&... args) {
+  return format_failure(Code::DataLoss, format.text, {format_arg(args)...}, format.location);
 }
 
 /// Passes a success through, and starts a failure's message with the name of what it concerns.

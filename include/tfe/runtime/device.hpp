@@ -19,7 +19,7 @@ namespace tfe {
 namespace detail {
 
 inline std::string local_device_name(std::string_view type, int index) {
-  return fmt::format("/job:localhost/replica:0/task:0/device:{}:{}", type, index);
+  return formatted("/job:localhost/replica:0/task:0/device:{}:{}", type, index);
 }
 
 class EntryLimit;

@@ -89,9 +89,9 @@ TFE_DETAIL_COLD inline Status check_policy(const Call& call, const AnyTensor& in
   const DeviceState& device = *call.site.device;
   const PlacementPolicy policy = thread_policy.value_or(device.context()->options.placement);
   if (policy == PlacementPolicy::Warn) {
-    std::fputs(fmt::format("tfe: {} copies an input from {} to {} ({}:{})\n", call.op->name,
-                           input.device_name(), device.name(), call.site.location.file_name(),
-                           call.site.location.line())
+    std::fputs(formatted("tfe: {} copies an input from {} to {} ({}:{})\n", call.op->name,
+                         input.device_name(), device.name(), call.site.location.file_name(),
+                         call.site.location.line())
                    .c_str(),
                stderr);
   } else if (policy == PlacementPolicy::Explicit ||

@@ -7,28 +7,15 @@
 #include <iosfwd>
 #include <string>
 
-#include "tfe/core/array_text.hpp"
 #include "tfe/runtime/operand.hpp"
 #include "tfe/runtime/variable.hpp"
 
 namespace tfe {
 namespace detail {
 
-template <class = void>
-TFE_DETAIL_COLD std::string tensor_text(const AnyTensor& tensor, int precision) {
-  if (tensor.is_null()) return "<null>";
-  if (tensor.dtype() == DType::Resource) return "<resource>";
-  if (tensor.dtype() == DType::Variant) return "<variant>";
-  if (tensor.dtype() == DType::String) return fmt::format("<string {}>", tensor.shape());
-  const Result<AnyTensor> value = on_host(tensor);
-  if (!value) return fmt::format("<{} {}: {}>", tensor.dtype(), tensor.shape(), value.error());
-  return ArrayText(value->dtype(), value->shape(), data_of(*value)->data, precision).to_string();
-}
-TFE_DETAIL_COMPILE_ONCE(std::string tensor_text(const AnyTensor&, int));
+inline constexpr int default_precision = 8;
 
-inline std::string text_of(const AnyTensor& tensor, int precision) {
-  return tensor_text(tensor, precision);
-}
+TFE_DETAIL_LINKED std::string text_of(const AnyTensor& tensor, int precision);
 
 template <TensorLike X>
 std::string text_of(const X& x, int precision) {
@@ -58,14 +45,14 @@ class TensorFormatter {
   }
 
  private:
-  int precision_ = ArrayText::default_precision;
+  int precision_ = default_precision;
 };
 
 }  // namespace detail
 
 template <class Traits, detail::Printable X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
-  return out << detail::text_of(x, detail::ArrayText::default_precision);
+  return out << detail::text_of(x, detail::default_precision);
 }
 
 }  // namespace tfe
@@ -80,3 +67,7 @@ template <class T, class Device>
 struct fmt::formatter<tfe::Variable<T, Device>> : tfe::detail::TensorFormatter {};
 template <class T, class Device>
 struct fmt::formatter<tfe::Result<tfe::Variable<T, Device>>> : tfe::detail::TensorFormatter {};
+
+#if !defined(TFE_PRECOMPILED)
+#include "tfe/runtime/print.ipp"
+#endif

@@ -45,8 +45,8 @@ struct Tolerance {
 namespace detail::kit {
 
 template <class... Args>
-Failure check_failed(LocatedFormat<std::type_identity_t<Args>...> format, const Args&... args) {
-  return format_failure(Code::FailedPrecondition, format.text, fmt::make_format_args(args...),
+Failure check_failed(FormatFor<Args...> format, const Args&... args) {
+  return format_failure(Code::FailedPrecondition, format.text, {format_arg(args)...},
                         format.location);
 }
 

@@ -59,7 +59,7 @@ using OutcomeMatcher = CheckMatcher<testing::Outcome>;
 /// A tensor in a failure report, where a large one would bury the message.
 inline std::string brief_text(const AnyTensor& tensor) {
   const std::string type = fmt::format("{} {}", tensor.dtype(), tensor.shape());
-  return tensor.size() > 12 ? type : type + " " + text_of(tensor, ArrayText::default_precision);
+  return tensor.size() > 12 ? type : type + " " + text_of(tensor, default_precision);
 }
 
 }  // namespace detail::kit

@@ -90,7 +90,7 @@ class Optimizer : Linkable {
     visit("steps", steps_);
     visit("learning_rate", options_.learning_rate);
     for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
-      visit(fmt::format("{}/{}", Rule::slot_names[slot % per_variable], slot / per_variable),
+      visit(detail::formatted("{}/{}", Rule::slot_names[slot % per_variable], slot / per_variable),
             slots_[slot]);
     }
     return {};
