@@ -14,7 +14,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
-#include <tfe/core/platform.hpp>
+#include <tfe/core/system/process.hpp>
 #include <vector>
 
 namespace remote_bench {

@@ -12,8 +12,8 @@
 #include "tfe/graph/model_ops.hpp"
 #include "tfe/graph/saved_model.hpp"
 #include "tfe/graph/session.hpp"
-#include "tfe/graph/strings.hpp"
 #include "tfe/io.hpp"
+#include "tfe/runtime/strings.hpp"
 
 #if !defined(TFE_PRECOMPILED)
 #include "tfe/graph/export.ipp"

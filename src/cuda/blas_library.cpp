@@ -3,9 +3,9 @@
 
 #include "blas_library.hpp"
 
-#include <dlfcn.h>
-
 #include <string>
+
+#include "tfe/core/system/shared_library.hpp"
 
 namespace tfe::detail::gpu {
 namespace {
@@ -13,16 +13,17 @@ namespace {
 #if defined(TFE_LOAD_CUBLAS)
 
 template <class Function>
-Status find_blas_function(void* library, const char* name, Function*& function) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
+Status find_blas_function(const SharedLibrary& library, const char* name, Function*& function) {
+  function = library.find<Function>(name);
   if (function != nullptr) return {};
   return fail(Code::Unavailable, "cuBLAS has no function {}", name);
 }
 
 Result<BlasLibrary> open_blas() {
   const std::string file = fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR);
-  void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) return fail(Code::Unavailable, "cuBLAS can't be loaded: {}", dlerror());
+  const Result<SharedLibrary> found = SharedLibrary::search(file);
+  if (!found) return fail(Code::Unavailable, "cuBLAS is needed, and {}", found.error().message());
+  const SharedLibrary& library = *found;
   BlasLibrary blas;
   TFE_TRY(find_blas_function(library, "cublasCreate_v2", blas.create));
   TFE_TRY(find_blas_function(library, "cublasDestroy_v2", blas.destroy));

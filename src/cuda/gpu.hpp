@@ -25,7 +25,7 @@ class Buffer final : public Payload {
   /// The buffer of a resolved tensor on a GPU; null if its memory is lent, or it is a resource.
   static Buffer* behind(const AnyTensor& tensor) {
     const TensorData& view = *data_of(tensor);
-    const TensorData& owner = view.base != nullptr ? *view.base : view;
+    const TensorData& owner = view.holder();
     return owner.storage == Storage::Allocated ? static_cast<Buffer*>(owner.payload.get())
                                                : nullptr;
   }

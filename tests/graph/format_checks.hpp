@@ -6,8 +6,8 @@
 #include <iterator>
 #include <string>
 #include <string_view>
-#include <tfe/graph/strings.hpp>
 #include <tfe/io/elements.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <vector>
 
 #include "graph/format_builders.hpp"

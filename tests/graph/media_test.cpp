@@ -6,7 +6,7 @@
 #include <limits>
 #include <string>
 #include <tfe/graph/session.hpp>
-#include <tfe/graph/strings.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <vector>
 
 #include "support/tensors.hpp"

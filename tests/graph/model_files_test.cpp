@@ -12,8 +12,8 @@
 #include <string>
 #include <tfe/graph/graph_def.hpp>
 #include <tfe/graph/saved_model.hpp>
-#include <tfe/graph/strings.hpp>
 #include <tfe/io/file_system.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <utility>
 #include <vector>
 

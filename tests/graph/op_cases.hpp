@@ -12,7 +12,7 @@
 #include <tfe/graph/formats/read.hpp>
 #include <tfe/graph/model_ops.hpp>
 #include <tfe/graph/program.hpp>
-#include <tfe/graph/strings.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <vector>
 
 #include "support/tensors.hpp"

@@ -5,9 +5,9 @@
 #include <string>
 #include <tfe/function.hpp>
 #include <tfe/graph/saved_model.hpp>
-#include <tfe/graph/strings.hpp>
 #include <tfe/io/npy.hpp>
 #include <tfe/io/npz.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <vector>
 
 #include "support/tensors.hpp"

@@ -4,9 +4,9 @@
 #include <stop_token>
 #include <string>
 #include <tfe/graph/session.hpp>
-#include <tfe/graph/strings.hpp>
 #include <tfe/io/npy.hpp>
 #include <tfe/resources.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <thread>
 #include <vector>
 

@@ -7,7 +7,7 @@
 #include <fstream>
 #include <string>
 #include <tfe/graph/session.hpp>
-#include <tfe/graph/strings.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <thread>
 #include <vector>
 

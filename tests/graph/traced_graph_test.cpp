@@ -5,8 +5,8 @@
 #include <tfe/function.hpp>
 #include <tfe/graph/saved_model.hpp>
 #include <tfe/graph/session.hpp>
-#include <tfe/graph/strings.hpp>
 #include <tfe/io/npy.hpp>
+#include <tfe/runtime/strings.hpp>
 #include <tfe/transforms.hpp>
 #include <tuple>
 #include <utility>

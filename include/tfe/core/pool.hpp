@@ -7,7 +7,7 @@
 #include <new>
 
 #include "tfe/core/config.hpp"
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 
 #if defined(TFE_DETAIL_ADDRESS_SANITIZER)
 #include <sanitizer/asan_interface.h>

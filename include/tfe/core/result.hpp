@@ -129,14 +129,25 @@ T unwrap(Result<T> result) {
 /// Evaluates to a `Result`'s value, or returns its error from the enclosing function:
 /// `auto y = TFE_TRY(tfe::relu(x));`. Keep it out of an aggregate's braces, where GCC doesn't
 /// destroy the members before it when it returns.
-#define TFE_TRY(...) TFE_DETAIL_TRY(TFE_DETAIL_JOIN(tfe_tried_, __COUNTER__), __VA_ARGS__)
+#define TFE_TRY(...) TFE_DETAIL_TRY(TFE_DETAIL_TRIED, __VA_ARGS__)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
+// Nested uses must not warn of shadowing, and Clang's -Wpedantic warns of `__COUNTER__`.
+#if defined(__clang__)
+#define TFE_DETAIL_TRIED tfe_tried
+#define TFE_DETAIL_DECLARE(name)                                                                \
+  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wshadow\"") auto name = \
+      _Pragma("clang diagnostic pop")
+#else
+#define TFE_DETAIL_TRIED TFE_DETAIL_JOIN(tfe_tried_, __COUNTER__)
+#define TFE_DETAIL_DECLARE(name) auto name =
+#endif
 
 #define TFE_DETAIL_JOIN(a, b) TFE_DETAIL_JOIN_TOKENS(a, b)
 #define TFE_DETAIL_JOIN_TOKENS(a, b) a##b
-// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
 #define TFE_DETAIL_TRY(name, ...)                     \
   __extension__({                                     \
-    auto name = (__VA_ARGS__);                        \
+    TFE_DETAIL_DECLARE(name)(__VA_ARGS__);            \
     if (!name.has_value()) [[unlikely]]               \
       return ::tfe::Failure(std::move(name.error())); \
     ::tfe::detail::take_value(name);                  \

@@ -48,6 +48,9 @@ struct TensorData {
     return static_cast<std::size_t>(count) * size_of(dtype);
   }
 
+  /// The header that holds the buffer or payload: this one, unless it shares another's.
+  [[nodiscard]] const TensorData& holder() const { return base != nullptr ? *base : *this; }
+
   [[nodiscard]] bool has_one_owner() const {
     return references.load(std::memory_order_acquire) == 1;
   }

@@ -74,10 +74,18 @@ struct RunLoops<Def, Out, TypeList<In...>, std::index_sequence<I...>> {
     std::array<std::array<Out, Pack::size>, sizeof...(In)> copies;
     std::array cursors = {RunCursor<Out, Pack::size>(inputs[I], copies[I])...};
     auto* out = static_cast<Out*>(output);
-    for (; count >= S::lanes; count -= S::lanes, out += S::lanes) {
+    const auto step = [&] {
       if constexpr (prefetches<sizeof(Pack)>) prefetch_ahead(out);
       S::store(out, promote<Pack>(evaluate<Def>(attrs, S::load(cursors[I].next())...)));
+      out += S::lanes;
+    };
+    if constexpr (requires { Def::is_light; }) {
+      for (; count >= 4 * S::lanes; count -= 4 * S::lanes) {
+#pragma GCC unroll 4
+        for (int turn = 0; turn < 4; ++turn) step();
+      }
     }
+    for (; count >= S::lanes; count -= S::lanes) step();
     if (count > 0) {
       // The tail is a padded batch, so that it gives the same bits.
       const auto tail = [count](const Out* at) { return S::load_first(at, count, Pack(*at)); };

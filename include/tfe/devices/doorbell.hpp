@@ -6,7 +6,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 
 namespace tfe::detail {
 

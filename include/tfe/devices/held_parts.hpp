@@ -27,7 +27,7 @@ struct HeldParts final : Payload {
 /// The parts of a resolved tensor on a custom device, which is no resource.
 inline const Tensors& held_parts(const AnyTensor& tensor) {
   const TensorData& header = *data_of(tensor);
-  return static_cast<HeldParts&>(*(header.base != nullptr ? *header.base : header).payload).parts;
+  return static_cast<HeldParts&>(*header.holder().payload).parts;
 }
 
 /// Like any tensor in a device's own memory, it is read through the device's `copy_to_host`.

@@ -69,6 +69,15 @@ class BoundOp {
     return static_cast<const typename Def::Attrs*>(call_.attrs.get());
   }
 
+  /// The whole of an elementwise op's kernel when all its operands are floats; null for another op.
+  [[nodiscard]] RunLoop float_loop() const {
+    if (!entry_) return call_.op->dtype == DType::Float32 ? call_.op->run_loop : nullptr;
+    const bool takes_floats = entry_->dtypes.contains(DType::Float32) && host_.empty() &&
+                              std::ranges::all_of(entry_->kinds, &KindRule::is_data);
+    return takes_floats ? entry_->devices[0][static_cast<std::size_t>(DType::Float32)]->run_loop
+                        : nullptr;
+  }
+
   /// Where the inputs are that `run` reads into the attributes, in rising order.
   [[nodiscard]] std::vector<std::size_t> host_positions() const {
     std::vector<std::size_t> positions;
@@ -125,7 +134,7 @@ class BoundOp {
     const TensorData& x = *data_of(a);
     const TensorData& y = *data_of(b);
     return x.dtype == y.dtype && dtypes::all.contains(x.dtype) && x.shape == y.shape &&
-           (y.base != nullptr ? *y.base : y).storage != Storage::Lent &&
+           y.holder().storage != Storage::Lent &&
            (x.count == 0 || std::memcmp(x.data, y.data, x.bytes()) == 0);
   }
 

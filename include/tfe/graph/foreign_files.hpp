@@ -26,7 +26,8 @@ inline Result<std::string> head_of(ByteSource& source) {
 
 /// The last part of a path, or of a URL without its query.
 inline std::string file_name_of(const std::filesystem::path& path) {
-  std::string_view text = path.native();
+  const std::string whole = path_text(path);
+  std::string_view text = whole;
   if (!url_scheme(text).empty()) text = text.substr(0, text.find_first_of("?#"));
   return std::string(text.substr(text.rfind('/') + 1));
 }
@@ -122,7 +123,7 @@ inline std::vector<std::string> names_in_folder(const std::filesystem::path& fol
   std::error_code failed;
   for (std::filesystem::directory_iterator entry(folder, failed), end;
        !failed && entry != end && names.size() < most; entry.increment(failed)) {
-    names.push_back(entry->path().filename().native());
+    names.push_back(path_text(entry->path().filename()));
   }
   std::ranges::sort(names, [](const std::string& a, const std::string& b) {
     return a.size() != b.size() ? a.size() > b.size() : a > b;
@@ -167,7 +168,7 @@ inline Result<std::unique_ptr<ByteSource>> open_graph_file(const std::filesystem
   Result<std::unique_ptr<ByteSource>> source = open_source(path);
   std::error_code ignored;
   if (code_of(source) == Code::NotFound &&
-      std::filesystem::exists(path.native() + ".index", ignored)) {
+      std::filesystem::exists(std::filesystem::path(path) += ".index", ignored)) {
     return invalid_argument("it is the prefix of {}", checkpoint_advice);
   }
   if (source) TFE_TRY(refuse_foreign_file(file_name_of(path), TFE_TRY(head_of(**source))));

@@ -80,19 +80,19 @@ struct NodeBinding {
 
 struct GraphOp {
   std::string_view name;
-  std::string_view arguments;
-  std::string_view results;
-  std::string_view uses;
-  Effects effects;
-  std::size_t ref_inputs;
-  bool ref_output;
-  bool passes_tensors_on;
-  bool takes_gpu_tensors;
-  Result<NodeKernel> (*bind)(const NodeBinding& binding);
+  std::string_view arguments{};
+  std::string_view results{};
+  std::string_view uses{};
+  Effects effects = Effects::None;
+  std::size_t ref_inputs = 0;
+  bool ref_output = false;
+  bool passes_tensors_on = false;
+  bool takes_gpu_tensors = false;
+  Result<NodeKernel> (*bind)(const NodeBinding& binding) = nullptr;
   /// How profilers see it.
   OpInfo info;
   /// Text that has "Def = " and then the definition's C++ name, for `tfe ops`.
-  const char* definition;
+  const char* definition = nullptr;
 };
 
 template <class Def>

@@ -14,7 +14,7 @@
 
 #include "tfe/graph/formats/read.hpp"
 #include "tfe/graph/model_variables.hpp"
-#include "tfe/graph/strings.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail {
 

@@ -16,8 +16,8 @@
 #include "tfe/graph/compiled_signature.hpp"
 #include "tfe/graph/model_variables.hpp"
 #include "tfe/graph/stored_model.hpp"
-#include "tfe/graph/strings.hpp"
 #include "tfe/runtime/dispatch.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -39,7 +40,7 @@ class ConfinedFiles : public ModelFiles {
  protected:
   /// For a path in normal form.
   static bool stays_inside(const std::filesystem::path& path) {
-    return !path.empty() && path.is_relative() && *path.begin() != "..";
+    return !path.empty() && !path.has_root_path() && *path.begin() != "..";
   }
 
  private:
@@ -92,7 +93,7 @@ class FolderFiles final : public ConfinedFiles {
       const std::filesystem::path& relative) const override {
     std::error_code failed;
     const std::filesystem::path target = std::filesystem::canonical(real_ / relative, failed);
-    if (failed) return system_failure("open it", failed.value());
+    if (failed) return system_failure("open it", failed);
     if (!follow_links_ && !stays_inside(target.lexically_relative(real_)) &&
         target.parent_path() != blobs_) {
       return fail(Code::PermissionDenied,
@@ -100,9 +101,9 @@ class FolderFiles final : public ConfinedFiles {
                   "trust the model, set follow_links");
     }
     // Merely opening a device can have an effect.
-    struct stat facts = {};
-    if (::stat(target.c_str(), &facts) != 0) return system_failure("open it");
-    TFE_TRY(check_regular(facts));
+    const std::filesystem::file_type type = std::filesystem::status(target, failed).type();
+    if (failed) return system_failure("open it", failed);
+    TFE_TRY(check_regular(type));
     return open_source(target);
   }
 
@@ -125,12 +126,12 @@ class UrlFiles final : public ConfinedFiles {
   [[nodiscard]] Result<std::unique_ptr<ByteSource>> open_inside(
       const std::filesystem::path& relative) const override {
     // A server may take any of these for a way up, or for the end of the path.
-    if (relative.native().find_first_of("\\%?#;") != std::string::npos) {
+    if (path_text(relative).find_first_of("\\%?#;") != std::string::npos) {
       return fail(Code::PermissionDenied, "at a URL, a model's paths can't hold \\, %, ?, # or ;");
     }
     const bool is_http = url_scheme(folder_).starts_with("http");
     std::string url = folder_;
-    for (const char letter : relative.native()) {
+    for (const char letter : path_text(relative)) {
       const auto byte = static_cast<unsigned char>(letter);
       url += is_http && (byte <= ' ' || byte > '~') ? fmt::format("%{:02X}", byte)
                                                     : std::string(1, letter);
@@ -147,9 +148,9 @@ class MemoryFiles final : public ConfinedFiles {
   /// The bytes must outlive this.
   Status add(const std::filesystem::path& name, std::span<const std::byte> bytes) {
     const std::filesystem::path normal = name.lexically_normal();
-    if (stays_inside(normal) && files_.emplace(normal.native(), bytes).second) return {};
+    if (stays_inside(normal) && files_.emplace(path_text(normal), bytes).second) return {};
     return invalid_argument("embedded files need different names within the model's folder, got {}",
-                            in_quotes(name.native()));
+                            in_quotes(path_text(name)));
   }
 
  private:
@@ -159,7 +160,7 @@ class MemoryFiles final : public ConfinedFiles {
 
     [[nodiscard]] std::uint64_t size() const override { return bytes_.size(); }
     Status read_at(std::uint64_t offset, std::span<std::byte> into) override {
-      std::ranges::copy(bytes_.subspan(static_cast<std::size_t>(offset), into.size()), into.data());
+      if (!into.empty()) std::memcpy(into.data(), bytes_.data() + offset, into.size());
       return {};
     }
 
@@ -169,7 +170,7 @@ class MemoryFiles final : public ConfinedFiles {
 
   [[nodiscard]] Result<std::unique_ptr<ByteSource>> open_inside(
       const std::filesystem::path& relative) const override {
-    const auto found = files_.find(relative.native());
+    const auto found = files_.find(path_text(relative));
     if (found == files_.end()) return fail(Code::NotFound, "no embedded file has that name");
     return std::unique_ptr<ByteSource>(std::make_unique<Source>(found->second));
   }
@@ -182,12 +183,12 @@ inline Result<std::shared_ptr<const ModelFiles>> files_under(const std::filesyst
                                                              bool follow_links) {
   using Files = std::shared_ptr<const ModelFiles>;
   TFE_TRY(check_path(folder));
-  if (!url_scheme(folder.native()).empty()) {
-    return Files(std::make_shared<UrlFiles>(folder.native()));
+  if (!url_scheme(path_text(folder)).empty()) {
+    return Files(std::make_shared<UrlFiles>(path_text(folder)));
   }
   std::error_code failed;
   std::filesystem::path real = std::filesystem::canonical(folder, failed);
-  if (failed) return system_failure("open it", failed.value());
+  if (failed) return system_failure("open it", failed);
   return Files(std::make_shared<FolderFiles>(
       std::filesystem::absolute(folder, failed).lexically_normal(), std::move(real), follow_links));
 }

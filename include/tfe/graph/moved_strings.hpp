@@ -13,8 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "tfe/graph/strings.hpp"
 #include "tfe/runtime/dispatch.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail {
 

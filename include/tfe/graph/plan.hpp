@@ -29,7 +29,7 @@ enum class NodeKind : std::uint8_t {
   Kernel,   ///< `kernel` runs.
   Forward,  ///< Its outputs are its inputs.
   Branch,   ///< Its first input picks one of `bodies`, which takes the others.
-  Loop,     ///< `bodies` are its condition and its step.
+  Loop,     ///< `bodies` are its condition and its step, unless a `kernel` makes its outputs.
   // TensorFlow 1's control flow.
   Switch,
   Merge,

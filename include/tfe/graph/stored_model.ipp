@@ -79,7 +79,7 @@ inline Result<StoredModel> open_among(const ModelFiles& graph_files,
 }
 
 inline std::filesystem::path folder_of(const std::filesystem::path& file) {
-  const std::string& text = file.native();
+  const std::string text = path_text(file);
   if (url_scheme(text).empty()) return file.has_parent_path() ? file.parent_path() : ".";
   const std::size_t query = std::min(text.find_first_of("?#"), text.size());
   return text.substr(0, text.rfind('/', query)) + text.substr(query);
@@ -142,7 +142,7 @@ inline ByName<const TensorInfo*> flattened(const ByName<TensorInfo>& tensors) {
 TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path) {
   const std::string name = file_name_of(path);
   if (name == "saved_model.pb" || name == "saved_model.pbtxt") return true;
-  if (!url_scheme(path.native()).empty()) return !stored::is_named_as_file(path);
+  if (!url_scheme(path_text(path)).empty()) return !stored::is_named_as_file(path);
   std::error_code ignored;
   if (std::filesystem::is_directory(path, ignored)) return true;
   const auto source = open_source(path);
@@ -152,7 +152,7 @@ TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path) {
 TFE_DETAIL_LINKED Result<StoredModel> open_model(const std::filesystem::path& path,
                                                  const ModelOptions& options) {
   std::error_code ignored;
-  const bool is_url = !url_scheme(path.native()).empty();
+  const bool is_url = !url_scheme(path_text(path)).empty();
   if (is_url ? stored::is_named_as_file(path) : !std::filesystem::is_directory(path, ignored)) {
     return stored::open_file(path, options);
   }

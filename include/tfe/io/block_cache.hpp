@@ -17,7 +17,7 @@
 #include <string>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/io/block_table.hpp"
 #include "tfe/runtime/on_stop.hpp"
 

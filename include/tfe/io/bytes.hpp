@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "tfe/core/result.hpp"
+#include "tfe/core/system/files.hpp"
 #include "tfe/io/url.hpp"
 
 namespace tfe::detail {
@@ -96,7 +97,7 @@ struct FileCall {
   Result<T> operator()(Result<T> result) const {
     constexpr std::size_t longest_path = 4096;
     if (result) return result;
-    const std::string shown = without_credentials(path.native());
+    const std::string shown = without_credentials(path_text(path));
     return attributed(concerning(shown, std::move(result), longest_path), function, caller);
   }
 

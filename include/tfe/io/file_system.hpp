@@ -152,17 +152,17 @@ inline Result<std::shared_ptr<MountPoint>> find_mount(const std::string& scheme)
 
 /// A file on a disk, or at a URL.
 inline Result<std::unique_ptr<ByteSource>> open_source(const std::filesystem::path& path) {
-  const std::string scheme = url_scheme(path.native());
+  const std::string scheme = url_scheme(path_text(path));
   if (scheme.empty()) {
     InputFile file = TFE_TRY(InputFile::open(path));
     return std::unique_ptr<ByteSource>(std::make_unique<FileSource>(std::move(file)));
   }
   TFE_TRY(check_path(path));
   const std::shared_ptr<MountPoint> point = TFE_TRY(find_mount(scheme));
-  std::unique_ptr<RandomAccessFile> file = TFE_TRY(point->file_system->open(path.native()));
+  std::unique_ptr<RandomAccessFile> file = TFE_TRY(point->file_system->open(path_text(path)));
   if (!file) return fail(Code::Internal, "the file system gave neither a file nor an error");
   return std::unique_ptr<ByteSource>(
-      std::make_unique<MountedSource>(point, std::move(file), path.native()));
+      std::make_unique<MountedSource>(point, std::move(file), path_text(path)));
 }
 
 }  // namespace detail

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "tfe/io/bytes.hpp"
-#include "tfe/io/system.hpp"
+#include "tfe/io/local_files.hpp"
 
 namespace tfe::detail {
 

@@ -13,15 +13,20 @@
 
 namespace tfe::detail::fn {
 
-struct Add {
+/// Base of the commonest functions of an instruction or two, whose loops repay unrolling.
+struct Light {
+  static constexpr bool is_light = true;
+};
+
+struct Add : Light {
   static constexpr auto apply(auto x, auto y) { return wrapping(x) + wrapping(y); }
 };
 
-struct Subtract {
+struct Subtract : Light {
   static constexpr auto apply(auto x, auto y) { return wrapping(x) - wrapping(y); }
 };
 
-struct Multiply {
+struct Multiply : Light {
   static constexpr auto apply(auto x, auto y) { return wrapping(x) * wrapping(y); }
 };
 
@@ -197,14 +202,14 @@ struct MakeComplex {
   }
 };
 
-struct Relu {
+struct Relu : Light {
   template <class X>
   static constexpr X apply(X x) {
     return math::select(x <= constant(x, 0), constant(x, 0), x);
   }
 };
 
-struct ReluGrad {
+struct ReluGrad : Light {
   static constexpr auto apply(auto dy, auto x) {
     return math::select(x > constant(x, 0), dy, constant(x, 0));
   }

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tfe/io/system.hpp"
+#include "tfe/io/local_files.hpp"
 #include "tfe/monitoring/profile.hpp"
 
 namespace tfe::monitoring {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/math/distributions.hpp"
 #include "tfe/ops/random.hpp"
 

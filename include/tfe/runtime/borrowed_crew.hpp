@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/runtime/job.hpp"
 #include "tfe/runtime/worker_pool.hpp"
 

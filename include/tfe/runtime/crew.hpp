@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "tfe/core/config.hpp"
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/runtime/job.hpp"
 
 namespace tfe::detail {

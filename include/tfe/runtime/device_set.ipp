@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/runtime/device_name.hpp"
 #include "tfe/runtime/device_set.hpp"
 #include "tfe/runtime/metered_device.hpp"

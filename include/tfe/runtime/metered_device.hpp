@@ -21,7 +21,7 @@ class MeteredDevice final : public DeviceState {
   /// Shares only a buffer that is already on this account, or is the user's.
   Result<AnyTensor> copy_from_host(const AnyTensor& source) override {
     const TensorData& tensor = *data_of(source);
-    const TensorData& buffer = tensor.base != nullptr ? *tensor.base : tensor;
+    const TensorData& buffer = tensor.holder();
     const auto* owner = static_cast<const DeviceState*>(buffer.device.get());
     const bool counted =
         owner != nullptr && owner->kind() == Kind::Metered && owner->context() == context();

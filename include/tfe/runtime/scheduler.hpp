@@ -16,8 +16,7 @@ using Tensors = SmallVector<AnyTensor, 2>;
 
 /// Whether `tensor` is over memory that its user may free once the calls on it have returned.
 inline bool is_borrowed(const AnyTensor& tensor) {
-  const TensorData& header = *data_of(tensor);
-  const TensorData& owner = header.base != nullptr ? *header.base : header;
+  const TensorData& owner = data_of(tensor)->holder();
   return owner.storage == Storage::Lent && owner.payload == nullptr;
 }
 

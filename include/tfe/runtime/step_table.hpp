@@ -11,7 +11,7 @@
 #include <string>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/runtime/blocking_queue.hpp"
 #include "tfe/runtime/caches.hpp"
 #include "tfe/runtime/resource_table.hpp"

@@ -40,7 +40,7 @@ inline Result<std::span<const std::string>> strings_of(const AnyTensor& tensor) 
                             tensor.shape());
   }
   const TensorData& header = *data_of(tensor);
-  const TensorData& owner = header.base != nullptr ? *header.base : header;
+  const TensorData& owner = header.holder();
   // An op that moves bytes, such as a queue's batching, leaves a header with no strings behind it.
   if (owner.storage != Storage::Allocated || owner.data != owner.payload.get() ||
       owner.count != header.count) {

@@ -72,7 +72,7 @@ inline Status check_variable_dtype(DType held, DType wanted) {
 /// back, so any other buffer is shared.
 inline Result<AnyTensor> lasting(const AnyTensor& tensor) {
   const TensorData& source = *data_of(tensor);
-  if ((source.base != nullptr ? *source.base : source).storage != Storage::Lent) return tensor;
+  if (source.holder().storage != Storage::Lent) return tensor;
   return device_state_of(tensor)->duplicate(tensor);
 }
 

@@ -10,7 +10,9 @@ enum class InstructionSet : std::uint8_t { Portable, Neon, Avx2, Avx512 };
 
 /// Whether this processor and its operating system can run `set`.
 inline bool is_supported(InstructionSet set) {
-#if defined(__x86_64__)
+#if defined(_WIN32) && !defined(__clang__) && !defined(__AVX__)
+  // GCC doesn't align the stack for AVX here (its bug 54412). A build with AVX has dealt with that.
+#elif defined(__x86_64__)
   __builtin_cpu_init();  // A global's constructor may get here before the runtime's own.
   if (set == InstructionSet::Avx512) return __builtin_cpu_supports("avx512f");
   if (set == InstructionSet::Avx2) {

@@ -13,7 +13,7 @@
 #include <string_view>
 
 #include "tfe/core/dtype.hpp"
-#include "tfe/core/shared_library.hpp"
+#include "tfe/core/system/shared_library.hpp"
 #include "tfe/devices/plugin/interface.h"
 
 namespace tfe::detail {

@@ -12,7 +12,7 @@
 
 #include "tfe/graph/export/graph_writer.hpp"
 #include "tfe/graph/formats/crc32c.hpp"
-#include "tfe/io/system.hpp"
+#include "tfe/io/local_files.hpp"
 
 namespace tfe::detail::exporting {
 

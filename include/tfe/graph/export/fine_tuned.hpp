@@ -32,7 +32,8 @@ inline Status copy_files(const StoredModel& stored, ModelContent& copy) {
     if (code_of(copied) != Code::NotFound) TFE_TRY(copied);
   }
   for (const AssetData& asset : stored.meta.assets) {
-    const std::string name = std::filesystem::path("assets/" + asset.filename).lexically_normal();
+    const std::string name =
+        path_text(std::filesystem::path("assets/" + asset.filename).lexically_normal());
     if (!name.starts_with("assets/")) {
       return fail(Code::PermissionDenied, "asset {} is outside the folder of assets",
                   in_quotes(asset.filename));

@@ -11,7 +11,7 @@
 
 #include "tfe/graph/export/message_writer.hpp"
 #include "tfe/graph/graph.hpp"
-#include "tfe/graph/strings.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail::exporting {
 

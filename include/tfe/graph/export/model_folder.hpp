@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -15,7 +13,7 @@
 
 #include "tfe/graph/export/bundle_writer.hpp"
 #include "tfe/io/bytes.hpp"
-#include "tfe/io/system.hpp"
+#include "tfe/io/local_files.hpp"
 
 namespace tfe::detail::exporting {
 
@@ -24,9 +22,9 @@ inline Result<std::vector<std::string>> entries_in(const std::filesystem::path& 
   std::error_code problem;
   for (std::filesystem::directory_iterator entry(folder, problem), end; !problem && entry != end;
        entry.increment(problem)) {
-    names.push_back(entry->path().filename().string());
+    names.push_back(path_text(entry->path().filename()));
   }
-  if (problem) return system_failure("list it", problem.value());
+  if (problem) return system_failure("list it", problem);
   std::ranges::sort(names);
   return names;
 }
@@ -63,7 +61,7 @@ inline Status check_replaceable(const std::filesystem::path& folder) {
 inline Status make_folders(const std::filesystem::path& folder) {
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);
-  if (problem) return system_failure("create a folder", problem.value());
+  if (problem) return system_failure("create a folder", problem);
   return {};
 }
 
@@ -72,13 +70,13 @@ class ModelFolder {
  public:
   static Result<ModelFolder> create(const std::filesystem::path& path) {
     TFE_TRY(check_path(path));
-    if (!url_scheme(path.native()).empty()) {
+    if (!url_scheme(path_text(path)).empty()) {
       return fail(Code::Unimplemented, "URLs can only be read; save to a folder and upload that");
     }
     std::error_code problem;
     std::filesystem::path target = std::filesystem::absolute(path, problem);
     if (!problem) target = std::filesystem::weakly_canonical(target, problem);
-    if (problem) return system_failure("create it", problem.value());
+    if (problem) return system_failure("create it", problem);
     if (!target.has_filename()) target = target.parent_path();
     TFE_TRY(check_replaceable(target));
     ModelFolder folder(target);
@@ -96,8 +94,12 @@ class ModelFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return temporary_; }
 
   Status commit() {
-    if (std::rename(temporary_.c_str(), target_.c_str()) == 0) return {};
-    if (errno != ENOTEMPTY && errno != EEXIST) return system_failure("create it");
+    std::error_code problem;
+    std::filesystem::rename(temporary_, target_, problem);
+    if (!problem) return {};
+    if (std::error_code unused; !std::filesystem::is_directory(target_, unused)) {
+      return system_failure("create it", problem);
+    }
     TFE_TRY(check_replaceable(target_));
     return swap_with_target();
   }
@@ -112,19 +114,17 @@ class ModelFolder {
 
   /// Leaves the old model for the destructor.
   Status swap_with_target() {
-#if defined(RENAME_EXCHANGE)
-    if (::renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) ==
-        0) {
-      return {};
-    }
-#endif
+    if (exchange_names(temporary_, target_)) return {};
     // Where the file system can't exchange, the name is free for a moment.
     std::filesystem::path old = fresh_sibling();
-    if (std::rename(target_.c_str(), old.c_str()) != 0) return system_failure("replace it");
-    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) {
-      const int number = errno;
-      static_cast<void>(std::rename(old.c_str(), target_.c_str()));
-      return system_failure("replace it", number);
+    std::error_code problem;
+    std::filesystem::rename(target_, old, problem);
+    if (problem) return system_failure("replace it", problem);
+    std::filesystem::rename(temporary_, target_, problem);
+    if (problem) {
+      std::error_code unused;
+      std::filesystem::rename(old, target_, unused);
+      return system_failure("replace it", problem);
     }
     temporary_ = std::move(old);
     return {};

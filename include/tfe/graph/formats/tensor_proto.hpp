@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "tfe/graph/formats/wire.hpp"
-#include "tfe/graph/strings.hpp"
 #include "tfe/io/elements.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail::formats {
 

@@ -17,7 +17,7 @@
 
 #include "tfe/graph/ops/node_arrays.hpp"
 #include "tfe/graph/ops/wav.hpp"
-#include "tfe/graph/strings.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe {
 namespace detail::media {

@@ -19,7 +19,7 @@ namespace tfe::detail::composed {
 using Value = Result<AnyTensor>;
 
 /// Whether the elements are numbers that can be read where they lie.
-inline bool is_at_hand(const AnyTensor& tensor) {
+inline bool is_host_array(const AnyTensor& tensor) {
   if (!dtypes::all.contains(tensor.dtype()) || data_of(tensor)->storage >= Storage::Resource) {
     return false;
   }
@@ -50,7 +50,7 @@ inline Value host_input(const AnyTensor& tensor, DTypeSet allowed, std::string_v
 }
 
 inline Result<std::int64_t> integer_of(const AnyTensor& tensor, std::string_view what) {
-  if (tensor.dtype() == DType::Int32 && tensor.size() == 1 && is_at_hand(tensor)) [[likely]]
+  if (tensor.dtype() == DType::Int32 && tensor.size() == 1 && is_host_array(tensor)) [[likely]]
     return View<const std::int32_t>(tensor)[0];
   return fetch_integer(tensor, what);
 }

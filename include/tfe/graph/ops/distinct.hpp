@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "tfe/graph/ops/composer.hpp"
-#include "tfe/graph/strings.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe {
 namespace detail::composed {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "tfe/graph/ops/composer.hpp"
-#include "tfe/graph/strings.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail::lists {
 
@@ -86,7 +86,7 @@ inline Value zeros(const NodeCall& call, DType dtype, const Shape& shape) {
 
 /// Whether no tape or device has to see an op on it.
 inline bool is_unwatched(const AnyTensor& tensor) {
-  return innermost_interceptor == nullptr && composed::is_at_hand(tensor);
+  return innermost_interceptor == nullptr && composed::is_host_array(tensor);
 }
 
 /// The slices along the first axis. Needs Unpack.

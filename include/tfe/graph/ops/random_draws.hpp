@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string_view>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/graph/ops/random_gamma.hpp"
 #include "tfe/graph/ops/random_stream.hpp"
 
@@ -38,7 +38,7 @@ template <Law law>
 using StatefulReals = Stateful<give_reals<law>>;
 
 /// Makes reading a generator's variable and moving it on one step.
-TFE_DETAIL_PROCESS_WIDE inline constinit std::mutex generator_mutex;
+TFE_DETAIL_PROCESS_WIDE inline std::mutex generator_mutex;
 
 }  // namespace detail::randoms
 

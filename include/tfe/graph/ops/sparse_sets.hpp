@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "tfe/graph/ops/sparse_tensor.hpp"
-#include "tfe/graph/strings.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe {
 namespace detail::media {

@@ -42,8 +42,7 @@ inline Value make_variant(const NodeCall& call, Contents contents) {
 /// Null unless it is a list or an optional.
 inline Contents* contents_of(const AnyTensor& tensor) {
   if (tensor.dtype() != DType::Variant) return nullptr;
-  const TensorData& header = *data_of(tensor);
-  const TensorData& owner = header.base != nullptr ? *header.base : header;
+  const TensorData& owner = data_of(tensor)->holder();
   if (owner.data != &contents_tag) return nullptr;
   return &static_cast<ContentsPayload&>(*owner.payload).contents;
 }

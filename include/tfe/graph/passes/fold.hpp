@@ -67,8 +67,6 @@ class FrozenVariables {
     if (find_writers(plan)) replace_reads(plan, environment);
   }
 
-  [[nodiscard]] bool empty() const { return read_.empty(); }
-
   /// Holding a value makes an update copy it, so a change always shows as another buffer.
   [[nodiscard]] Result<bool> unchanged() const {
     static constexpr OpInfo reading = {.name = ops::ReadVariableOp::name, .device_type = {}};

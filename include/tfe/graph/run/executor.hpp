@@ -38,7 +38,10 @@ inline Result<bool> truth_of(const AnyTensor& condition) {
   if (value.dtype() == DType::Bool)
     return *static_cast<const unsigned char*>(data_of(value)->data) != 0;
   if (value.dtype() == DType::String) return !TFE_TRY(strings_of(value))[0].empty();
-  Result<bool> truth = invalid_argument("a condition can't be of dtype {}", value.dtype());
+  if (!dtypes::real.contains(value.dtype())) {
+    return invalid_argument("a condition can't be of dtype {}", value.dtype());
+  }
+  bool truth = false;
   visit_dtype<dtypes::real>(value.dtype(), [&]<class T>(std::type_identity<T>) {
     truth = static_cast<double>(View<const T>(value)[0]) != 0;
   });
@@ -168,10 +171,10 @@ class Execution {
 
   Status run_graph_op(const Step& step, Tensors& outputs) {
     const PlanNode& node = *step.node;
-    TFE_TRY(check_stop());
     SmallVector<AnyTensor, 4> inputs;
     for (const Source& source : step.inputs) inputs.push_back(take(source));
     NodeCall call = {{inputs.data(), inputs.size()}, outputs, *environment_, *site_};
+    TFE_TRY(call.check_stop());
     if (innermost_interceptor == nullptr) [[likely]]
       return call_kernel(node, call);
     // It would run now and never again. The tracer then takes the graph whole.
@@ -225,7 +228,13 @@ class Execution {
   }
 
   Status run_loop(const Step& step, Tensors& outputs) {
-    outputs = take_inputs(step);
+    Tensors inputs = take_inputs(step);
+    if (step.node->kernel) {
+      NodeCall call = {{inputs.data(), inputs.size()}, outputs, *environment_, *site_};
+      TFE_TRY(call_kernel(*step.node, call));
+      if (!outputs.empty()) return {};
+    }
+    outputs = std::move(inputs);
     const std::span state(outputs.data(), outputs.size());
     Execution condition = body(step, 0);
     Execution iteration = body(step, 1);

@@ -21,19 +21,21 @@
 
 namespace tfe::detail::run {
 
-inline Status optimise(Plan& plan, Environment& environment, const GraphPasses& passes) {
+inline Status simplify(Plan& plan, Environment& environment, const GraphPasses& passes) {
   if (passes.fold_constants) TFE_TRY(ConstantFolding(plan, environment).run());
   if (passes.share_subexpressions) share_subexpressions(plan);
   fix_host_inputs(plan);
-  // The fused kernels are the CPU's.
-  if (passes.fuse && !environment.placer) {
-    TFE_TRY(fuse_nodes(plan, environment));
-    tidy_plan(plan);
-  }
   for (PlanNode& node : plan.nodes) {
-    for (Plan& body : node.bodies) TFE_TRY(optimise(body, environment, passes));
+    for (Plan& body : node.bodies) TFE_TRY(simplify(body, environment, passes));
   }
   return {};
+}
+
+/// Bodies come last, so that a loop is first seen whole.
+inline void fuse_throughout(Plan& plan) {
+  fuse_nodes(plan);
+  tidy_plan(plan);
+  for (PlanNode& node : plan.nodes) std::ranges::for_each(node.bodies, fuse_throughout);
 }
 
 /// Whether `device` is the environment's own, or the host of its GPU.
@@ -69,7 +71,9 @@ class Executable {
     if (passes != nullptr && environment.placer && !has_opaque_calls(made->plan_)) {
       lower_integers_to_host(made->plan_, environment);
     }
-    TFE_TRY(optimise(made->plan_, environment, passes != nullptr ? *passes : GraphPasses::none()));
+    TFE_TRY(simplify(made->plan_, environment, passes != nullptr ? *passes : GraphPasses::none()));
+    // The fused kernels are the CPU's.
+    if (passes != nullptr && passes->fuse && !environment.placer) fuse_throughout(made->plan_);
     if (environment.placer) keep_constants(made->plan_, environment, made->uploads_);
     made->routine_ = Layout::of(made->plan_);
     return made;

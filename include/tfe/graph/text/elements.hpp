@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "tfe/graph/graph_op.hpp"
-#include "tfe/graph/strings.hpp"
 #include "tfe/io/bytes.hpp"
+#include "tfe/runtime/strings.hpp"
 
 namespace tfe::detail::text {
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/runtime/async/cancellation_state.hpp"
 #include "tfe/runtime/async/deadline.hpp"
 

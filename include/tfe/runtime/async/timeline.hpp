@@ -10,7 +10,7 @@
 #include <memory>
 #include <mutex>
 
-#include "tfe/core/platform.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/runtime/async/deadline.hpp"
 #include "tfe/runtime/on_stop.hpp"
 

@@ -38,7 +38,7 @@ inline Result<AnyTensor> upload(const std::shared_ptr<Connection>& connection, D
   Lease lease(connection, connection->send(std::move(put), {}));
 
   const TensorData& header = *data_of(source);
-  const bool may_change = (header.base != nullptr ? *header.base : header).storage == Storage::Lent;
+  const bool may_change = header.holder().storage == Storage::Lent;
   for (std::size_t sent = 0; is_chunked && sent < bytes.size(); sent += chunk_bytes) {
     if (stop.requested()) return cancelled();
     Request chunk = copying_request(Ask::Chunk, 0);

@@ -79,7 +79,7 @@ struct RemoteResource final : ResourceSlot {
 /// For a tensor or a variable's front.
 inline RemoteTensor& remote_behind(const AnyTensor& tensor) {
   const TensorData& header = *data_of(tensor);
-  return static_cast<RemoteTensor&>(*(header.base != nullptr ? *header.base : header).payload);
+  return static_cast<RemoteTensor&>(*header.holder().payload);
 }
 
 inline Result<AnyTensor> make_remote_tensor(DType dtype, const Shape& shape, DeviceState& device,

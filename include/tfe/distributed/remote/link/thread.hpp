@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
 #include "tfe/core/result.hpp"
+#include "tfe/core/system/process.hpp"
 
 namespace tfe::detail::rpc {
 

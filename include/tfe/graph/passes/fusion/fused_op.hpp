@@ -22,6 +22,11 @@ inline bool holds_floats(const AnyTensor& tensor) {
   return tensor.dtype() == DType::Float32 && tensor.size() > 0;
 }
 
+/// Lent memory may change after a plan is made.
+inline bool holds_fixed_floats(const AnyTensor& tensor) {
+  return holds_floats(tensor) && data_of(tensor)->holder().storage < Storage::Lent;
+}
+
 /// The nodes that were replaced. The last one's first output is the result.
 struct Unfused {
   struct Input {

@@ -67,10 +67,8 @@ class Rewriter {
   /// Null unless `value` is a constant with some floats, which can't change.
   [[nodiscard]] const AnyTensor* floats(Value value) const {
     const AnyTensor* constant = plan_.constant(value);
-    if (constant == nullptr || value.output != 0 || !holds_floats(*constant)) return nullptr;
-    const TensorData& data = *data_of(*constant);
-    const Storage storage = (data.base != nullptr ? *data.base : data).storage;
-    return storage < Storage::Lent ? constant : nullptr;
+    return constant != nullptr && value.output == 0 && holds_fixed_floats(*constant) ? constant
+                                                                                     : nullptr;
   }
 
   /// Whether the op that makes `value` says that it works on floats.

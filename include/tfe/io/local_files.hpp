@@ -1,85 +1,45 @@
 #pragma once
 
-// Every call to the operating system that files need.
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+// Reads files on a disk, and writes them whole or not at all.
 
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <system_error>
 #include <utility>
 
-#include "tfe/core/platform.hpp"
 #include "tfe/core/result.hpp"
+#include "tfe/core/system/files.hpp"
+#include "tfe/core/system/process.hpp"
 #include "tfe/io/url.hpp"
 
 namespace tfe::detail {
-
-inline Code code_of_errno(int number) {
-  switch (number) {
-    case ENOENT:
-    case ENOTDIR: return Code::NotFound;
-    case EACCES:
-    case EPERM:
-    case EROFS: return Code::PermissionDenied;
-    case EDQUOT:
-    case EFBIG:
-    case EMFILE:
-    case ENFILE:
-    case ENOMEM:
-    case ENOSPC: return Code::ResourceExhausted;
-    case ELOOP:
-    case ENAMETOOLONG: return Code::InvalidArgument;
-    default: return Code::Unknown;
-  }
-}
 
 TFE_DETAIL_COLD inline Failure system_failure(std::string_view action, int number = errno) {
   return fail(code_of_errno(number), "can't {}: {}", action,
               std::generic_category().message(number));
 }
 
+inline Failure system_failure(std::string_view action, const std::error_code& problem) {
+  return system_failure(action, problem.default_error_condition().value());
+}
+
 inline Status check_path(const std::filesystem::path& path) {
-  if (!path.empty() && path.native().find('\0') == std::string::npos) return {};
+  if (!path.empty() && path_text(path).find('\0') == std::string::npos) return {};
   return invalid_argument("a path must not be empty or hold a zero byte");
 }
 
-inline Status check_regular(const struct stat& facts) {
-  if (S_ISREG(facts.st_mode)) return {};
+inline Status check_regular(std::filesystem::file_type type) {
+  if (type == std::filesystem::file_type::regular) return {};
   return fail(Code::FailedPrecondition, "it is {}, not a regular file",
-              S_ISDIR(facts.st_mode) ? "a folder" : "a pipe or a device");
+              type == std::filesystem::file_type::directory ? "a folder" : "a pipe or a device");
 }
-
-/// Some systems refuse to move 2 GiB in one call.
-inline constexpr std::size_t largest_transfer = std::size_t{1} << 30;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// A regular file, open for reading.
 class InputFile {
@@ -87,13 +47,11 @@ class InputFile {
   static Result<InputFile> open(const std::filesystem::path& path) {
     TFE_TRY(check_path(path));
     InputFile file;
-    // Without O_NONBLOCK, opening a pipe would wait for a writer.
-    const int number = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat facts = {};
-    file.descriptor_ = Descriptor(number);
-    if (number < 0 || ::fstat(number, &facts) != 0) return system_failure("open it");
-    TFE_TRY(check_regular(facts));
-    file.size_ = static_cast<std::uint64_t>(facts.st_size);
+    file.descriptor_ = Descriptor::open(path);
+    const auto facts = file.descriptor_.is_open() ? file.descriptor_.facts() : std::nullopt;
+    if (!facts) return system_failure("open it");
+    TFE_TRY(check_regular(facts->type));
+    file.size_ = facts->size;
     return file;
   }
 
@@ -101,9 +59,7 @@ class InputFile {
 
   [[nodiscard]] Status read_at(std::uint64_t offset, std::span<std::byte> into) const {
     while (!into.empty()) {
-      const ssize_t got =
-          ::pread(descriptor_.get(), into.data(), std::min(into.size(), largest_transfer),
-                  static_cast<off_t>(offset));
+      const std::int64_t got = descriptor_.read_some(offset, into);
       if (got < 0 && errno == EINTR) continue;
       if (got < 0) return system_failure("read it");
       if (got == 0) return fail(Code::DataLoss, "it shrank while it was being read");
@@ -115,12 +71,7 @@ class InputFile {
 
   /// The whole file as read-only memory that outlives this object; null where the system refuses.
   [[nodiscard]] std::shared_ptr<const std::byte> map() const {
-    if (!std::in_range<std::size_t>(size_)) return nullptr;
-    const std::size_t length = size_;
-    void* start = ::mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_.get(), 0);
-    if (start == MAP_FAILED) return nullptr;
-    return {static_cast<const std::byte*>(start),
-            [start, length](const std::byte*) { ::munmap(start, length); }};
+    return std::in_range<std::size_t>(size_) ? descriptor_.map(size_) : nullptr;
   }
 
  private:
@@ -134,24 +85,24 @@ class AtomicFile {
  public:
   static Result<AtomicFile> create(const std::filesystem::path& path) {
     TFE_TRY(check_path(path));
-    if (!url_scheme(path.native()).empty()) {
+    if (!url_scheme(path_text(path)).empty()) {
       return fail(Code::Unimplemented, "URLs can only be read; save to a file and upload that");
     }
-    struct stat old = {};
-    const bool replaces = ::stat(path.c_str(), &old) == 0;
-    if (!replaces && errno != ENOENT) return system_failure("create it");
-    if (replaces) TFE_TRY(check_regular(old));
-    if (replaces && ::access(path.c_str(), W_OK) != 0) return system_failure("replace it");
+    std::error_code problem;
+    const std::filesystem::file_status old = std::filesystem::status(path, problem);
+    const bool replaces = std::filesystem::exists(old);
+    if (!replaces && problem != std::errc::no_such_file_or_directory) {
+      return system_failure("create it", problem);
+    }
+    if (replaces) TFE_TRY(check_regular(old.type()));
+    if (replaces && !is_writable(path)) return system_failure("replace it");
 
     AtomicFile file(behind_links(path));
     std::filesystem::path temporary = file.folder() / fmt::format(".tfe-{:016x}.tmp", fresh_seed());
-    const mode_t mode = replaces ? old.st_mode & 0777U : 0666U;
-    const int number = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (number < 0) return system_failure("create a file in its folder");
-    file.descriptor_ = Descriptor(number);
+    file.descriptor_ =
+        Descriptor::create(temporary, replaces ? std::optional(old.permissions()) : std::nullopt);
+    if (!file.descriptor_.is_open()) return system_failure("create a file in its folder");
     file.temporary_ = std::move(temporary);
-    // This undoes the umask. Some file systems have no permissions, so it may fail.
-    if (replaces) ::fchmod(number, mode);
     return file;
   }
 
@@ -161,7 +112,8 @@ class AtomicFile {
         temporary_(std::exchange(other.temporary_, {})),
         size_(other.size_) {}
   ~AtomicFile() {
-    if (!temporary_.empty()) ::unlink(temporary_.c_str());
+    descriptor_ = Descriptor();
+    if (std::error_code ignored; !temporary_.empty()) std::filesystem::remove(temporary_, ignored);
   }
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
@@ -170,9 +122,7 @@ class AtomicFile {
 
   Status write_at(std::uint64_t offset, std::span<const std::byte> bytes) {
     while (!bytes.empty()) {
-      const ssize_t put =
-          ::pwrite(descriptor_.get(), bytes.data(), std::min(bytes.size(), largest_transfer),
-                   static_cast<off_t>(offset));
+      const std::int64_t put = descriptor_.write_some(offset, bytes);
       if (put < 0 && errno == EINTR) continue;
       if (put <= 0) return system_failure("write it", put < 0 ? errno : ENOSPC);
       offset += static_cast<std::uint64_t>(put);
@@ -183,12 +133,16 @@ class AtomicFile {
   }
 
   Status commit() {
-    if (::fsync(descriptor_.get()) != 0) return system_failure("write it to the disk");
-    if (std::rename(temporary_.c_str(), target_.c_str()) != 0) return system_failure("replace it");
+    if (!descriptor_.sync()) return system_failure("write it to the disk");
+    descriptor_ = Descriptor();  // Windows renames no file that is open.
+    std::error_code problem;
+    std::filesystem::rename(temporary_, target_, problem);
+    if (problem) return system_failure("replace it", problem);
     temporary_.clear();
-    // The file is in place either way, and not every file system can sync a folder.
-    const Descriptor listing(::open(folder().c_str(), O_RDONLY | O_CLOEXEC));
-    if (listing.get() >= 0) ::fsync(listing.get());
+    // The file is in place either way, and not every system can sync a folder.
+    if (const Descriptor listing = Descriptor::open(folder()); listing.is_open()) {
+      static_cast<void>(listing.sync());
+    }
     return {};
   }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-// Every call to the operating system, apart from those for users' files in io/system.hpp and for
-// plugins in shared_library.hpp.
+// The operating system's calls for memory, cores, threads and seeds.
 
 #include <pthread.h>
 #include <sched.h>
