@@ -42,7 +42,7 @@ tfe::Status run(const std::filesystem::path& folder) {
     const auto outputs = TFE_TRY(step({{"features", features}, {"targets", targets}}));
     fmt::print("loss {:.4f}\n", TFE_TRY(tfe::item(outputs.get<float>("loss"))));
   }
-  TFE_TRY(tfe::export_fine_tuned(folder / "trained", model, folder / "trainable"));
+  TFE_TRY(model.save(folder / "trained"));
   return {};
 }
 

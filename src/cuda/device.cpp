@@ -85,8 +85,8 @@ Result<MemoryStats> memory_stats(const Result<DeviceRef<Cuda>>& device, Location
                   [](CudaDevice& one) -> Result<MemoryStats> { return one.gpu().memory.stats(); });
 }
 
-Status release_memory(const Result<DeviceRef<Cuda>>& device, Location caller) {
-  return with_gpu(device, "release_memory", caller,
+Status release_cached_memory(const Result<DeviceRef<Cuda>>& device, Location caller) {
+  return with_gpu(device, "release_cached_memory", caller,
                   [](CudaDevice& one) { return one.gpu().memory.trim(); });
 }
 

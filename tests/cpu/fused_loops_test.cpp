@@ -38,8 +38,8 @@ struct ConvLayer {
   tfe::Status run(const Workers& workers, InstructionSet set, float* output) const {
     const Epilogue epilogue = {scale.data(), bias.data(), residual.data(), -300, 400, increment};
     if (conv.groups > 1) {
-      return depthwise_forward(workers, forward_slide(conv, sizes), input.data(), filter.data(),
-                               epilogue, output, set);
+      return slide_depthwise(workers, forward_slide(conv, sizes), input.data(), filter.data(),
+                             epilogue, output, set);
     }
     const PanelLayout layout(sizes.filter / conv.out_channels, conv.out_channels, set);
     Floats packed(static_cast<std::size_t>(layout.size()));

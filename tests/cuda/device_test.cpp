@@ -65,7 +65,7 @@ TEST_CASE("a GPU's memory is counted, and freed with its tensor") {
   }
   CHECK(gpu_memory().bytes_in_use == before);
   const auto kept = on_gpu(counting({2}));
-  CHECK(tfe::cuda::release_memory(gpu()));
+  CHECK(tfe::cuda::release_cached_memory(gpu()));
   CHECK(elements(kept) == Floats{0, 1});
 }
 

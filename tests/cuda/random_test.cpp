@@ -10,10 +10,10 @@ using namespace test;
 
 template <class T>
 void check_draws(std::int64_t count) {
-  const tfe::UniformOptions uniform = {.low = -0.3, .high = 7.1, .seed = 0x1234'5678'9abc};
+  const tfe::RandomUniformOptions uniform = {.low = -0.3, .high = 7.1, .seed = 0x1234'5678'9abc};
   CHECK_THAT(tfe::random_uniform<T>({count}, uniform, gpu()),
              AllEqual(tfe::random_uniform<T>({count}, uniform)));
-  const tfe::NormalOptions normal = {.mean = 0.1, .stddev = 0.3, .seed = 5};
+  const tfe::RandomNormalOptions normal = {.mean = 0.1, .stddev = 0.3, .seed = 5};
   CHECK_THAT(tfe::random_normal<T>({count}, normal, gpu()),
              AllClose(tfe::random_normal<T>({count}, normal)));
 }

@@ -165,15 +165,15 @@ TEST_CASE("A fine-tuned model is saved with its new values") {
   const Path original = TESTS_FOLDER "/graph/exported_model";
   const auto model = unwrap(tfe::SavedModel::load(original));
   unwrap(unwrap(model.variable<float>("dense/kernel")).assign(tfe::tensor<float>({{2}, {3}})));
-  REQUIRE_THAT(tfe::export_fine_tuned(folder.path(), model, original), IsOk());
-  REQUIRE_THAT(tfe::export_fine_tuned(folder.path(), model, folder.path()), IsOk());
+  REQUIRE_THAT(model.save(folder.path()), IsOk());
+  REQUIRE_THAT(unwrap(tfe::SavedModel::load(folder.path())).save(folder.path()), IsOk());
   CHECK(content_of(folder.path() / "saved_model.pb") == content_of(original / "saved_model.pb"));
   const auto again = unwrap(tfe::SavedModel::load(folder.path()));
   CHECK(only(output_of(again.run({{"x", tfe::ones<float>({1, 2})}}), "y")) == 5);
 
   REQUIRE_THAT(tfe::export_saved_model(folder.path(), doubling()), IsOk());
-  check_fails(tfe::export_fine_tuned(folder.path(), model, folder.path()), Code::FailedPrecondition,
-              "no entry of its own for variable \"dense/kernel\"");
+  check_fails(again.save(folder.path()), Code::FailedPrecondition,
+              "has changed since the model was loaded");
 }
 
 struct Scaled {

@@ -147,7 +147,8 @@ TEST_CASE("reverse_sequence leaves what is past each length") {
   CHECK_THAT(flat(tfe::reverse_sequence(x, indices_of({2, 3}, {2}))),
              AllEqual(Floats{1, 0, 2, 5, 4, 3}));
   check_invalid(tfe::reverse_sequence(x, indices_of({2, 4}, {2})), "length 4 at position 1");
-  check_invalid(tfe::reverse_sequence(x, indices_of({2, 3}, {2}), {.seq_dim = 0}), "must differ");
+  check_invalid(tfe::reverse_sequence(x, indices_of({2, 3}, {2}), {.sequence_axis = 0}),
+                "must differ");
 }
 
 TEST_CASE("the index ops have first and second derivatives") {

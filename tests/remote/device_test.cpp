@@ -216,7 +216,7 @@ TEST_CASE("an op that a worker can't run is refused, or runs here under soft pla
 
 TEST_CASE("models and sessions refuse a remote device") {
   const Pair pair;
-  check_code(tfe::detail::GraphDevice(pair.client.device).anchor, Code::Unimplemented, "is remote");
+  check_code(tfe::GraphDevice(pair.client.device).site().anchor, Code::Unimplemented, "is remote");
 }
 
 TEST_CASE("a streamed op's failure comes once, with its line, and holds back what followed") {

@@ -7,7 +7,7 @@ namespace tfe_command {
 
 /// Where a model runs.
 struct Device {
-  tfe::detail::GraphDevice place = tfe::default_device();
+  tfe::GraphDevice place = tfe::default_device();
   /// Returns when the work is done. It is empty for the CPU.
   std::function<tfe::Status()> wait{};
 };

@@ -41,8 +41,8 @@ inline void print_parameters(const detail::Graph& graph, const detail::Environme
       return detail::attr_or(node.attrs, name, otherwise).value_or(otherwise);
     };
     const std::string shared = attr("shared_name", std::string());
-    const std::string key = fmt::format("{}/{}/{}", node.op, attr("container", std::string()),
-                                        shared.empty() ? node.name : shared);
+    const std::string key = detail::NodeResources::key_of(node.op, attr("container", std::string()),
+                                                          shared.empty() ? node.name : shared);
     if (node.op.starts_with("Var") && used.contains(key)) {
       variables.add(attr("dtype", tfe::DType::Invalid), attr("shape", tfe::Shape()));
     } else if (const tfe::AnyTensor value = attr("value", tfe::AnyTensor());

@@ -12,19 +12,6 @@
 
 namespace tfe::detail {
 
-/// While it lives, this thread's calls start at `first` and pass the newer interceptors by.
-class InterceptorsFrom {
- public:
-  explicit InterceptorsFrom(Interceptor* first)
-      : hidden_(std::exchange(innermost_interceptor, first)) {}
-  InterceptorsFrom(const InterceptorsFrom&) = delete;
-  InterceptorsFrom& operator=(const InterceptorsFrom&) = delete;
-  ~InterceptorsFrom() { innermost_interceptor = hidden_; }
-
- private:
-  Interceptor* hidden_;
-};
-
 /// The interceptor behind a forward accumulator. It gives tangents to the outputs of each call that
 /// has an input with one.
 class Propagator final : public Interceptor {

@@ -200,7 +200,7 @@ inline Status evaluate(const Workers& workers, std::span<const Step> steps,
                     std::min(end - first, out.columns), out.data + row * out.stride);
     }
   };
-  return workers.parallel_for(out.rows * out.columns, 1 << 15, run_elements);
+  return workers.parallel_for(out.rows * out.columns, light_grain, run_elements);
 }
 
 }  // namespace tfe::detail::formula

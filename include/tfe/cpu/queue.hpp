@@ -193,7 +193,7 @@ struct Kernel<ops::QueueDequeueUpToV2, Cpu, T> : detail::DequeueBatchKernel<true
 
 template <class T>
 struct Kernel<ops::QueueCloseV2, Cpu, T> {
-  static Status run(KernelContext& /*context*/, const ops::QueueCloseV2::Attrs& attrs,
+  static Status run(KernelContext& /*context*/, const QueueCloseOptions& attrs,
                     detail::TupleQueue& queue) {
     return queue.elements.close(attrs.cancel_pending_enqueues);
   }

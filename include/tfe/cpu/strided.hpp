@@ -13,9 +13,6 @@
 
 namespace tfe::detail {
 
-/// Elements in a chunk of work that is bound by memory: tens of microseconds.
-inline constexpr std::int64_t light_grain = 1 << 15;
-
 /// How many items of `size` elements make a chunk of about `elements`.
 constexpr std::int64_t items_per_chunk(std::int64_t size, std::int64_t elements = light_grain) {
   return std::max<std::int64_t>(elements / std::max<std::int64_t>(size, 1), 1);

@@ -56,7 +56,8 @@ Result<MemoryStats> memory_stats(const Result<DeviceRef<Cuda>>& device,
                                  Location caller = Location::current());
 
 /// Waits for the GPU, and gives the memory that is kept for reuse back to the driver.
-Status release_memory(const Result<DeviceRef<Cuda>>& device, Location caller = Location::current());
+Status release_cached_memory(const Result<DeviceRef<Cuda>>& device,
+                             Location caller = Location::current());
 
 // These are for the `run` of a `Kernel<Def, Cuda, T>`, whose views point into the GPU's memory.
 

@@ -18,8 +18,8 @@ Result<AnyTensor> run_fill(KernelContext& context, const Shape& shape, const Any
 Result<AnyTensor> run_range(KernelContext& context, const AnyTensor& start, const AnyTensor& limit,
                             const AnyTensor& step);
 Status run_cast(KernelContext& context, bool truncate, const AnyTensor& x, const AnyTensor& y);
-Status run_random(KernelContext& context, const NormalOptions& options, const AnyTensor& y);
-Status run_random(KernelContext& context, const UniformOptions& options, const AnyTensor& y);
+Status run_random(KernelContext& context, const RandomNormalOptions& options, const AnyTensor& y);
+Status run_random(KernelContext& context, const RandomUniformOptions& options, const AnyTensor& y);
 Status run_random(KernelContext& context, const RandomIntegerOptions& options, const AnyTensor& y);
 Status run_dropout(KernelContext& context, double rate, const AnyTensor& x, const std::int64_t* key,
                    const AnyTensor& y);

@@ -19,14 +19,7 @@ namespace tfe::detail {
 /// While it lives, this thread's ops pass no interceptor or executor. Those have seen the outer
 /// call already.
 class BelowInterceptors {
- public:
-  BelowInterceptors() : hidden_(std::exchange(innermost_interceptor, nullptr)) {}
-  BelowInterceptors(const BelowInterceptors&) = delete;
-  BelowInterceptors& operator=(const BelowInterceptors&) = delete;
-  ~BelowInterceptors() { innermost_interceptor = hidden_; }
-
- private:
-  Interceptor* hidden_;
+  InterceptorsFrom unseen_{nullptr};
   WithinOp unqueued_;
 };
 

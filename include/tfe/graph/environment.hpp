@@ -28,6 +28,11 @@ class ModelFiles {
 /// The handles that a graph's nodes have made, which last from run to run.
 class NodeResources {
  public:
+  static std::string key_of(std::string_view op, std::string_view container,
+                            std::string_view name) {
+    return fmt::format("{}/{}/{}", op, container, name);
+  }
+
   /// The handle under `key`, from `make()` if there is none yet.
   template <class Make>
   Result<AnyTensor> find_or_make(const std::string& key, const Make& make) {

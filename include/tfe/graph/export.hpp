@@ -14,19 +14,17 @@
 #include "tfe/runtime/variable.hpp"
 
 namespace tfe {
-namespace detail {
 
-/// One `{"name", variable}` in a braced list.
-struct VariableName {
+/// A variable, with its name in an exported model: `{"kernel", kernel}`.
+struct ExportedVariable {
+  /// From a variable of any dtype, on any device.
   template <class T, class Device>
-  VariableName(std::string text, const Variable<T, Device>& variable)
+  ExportedVariable(std::string text, const Variable<T, Device>& variable)
       : name(std::move(text)), resource(variable.resource()) {}
 
-  std::string name;
-  AnyTensor resource;
+  std::string name;    ///< What loaders know it by.
+  AnyTensor resource;  ///< The variable's handle.
 };
-
-}  // namespace detail
 
 /// A trace, with names for its tensors: `{f.trace(spec), {"image"}, {"scores"}}`. A name is a
 /// letter or digit, followed by those and any of `_.-/`. An empty list keeps the trace's own names.
@@ -44,7 +42,7 @@ struct ExportedFunction {
 struct ExportOptions {
   /// Such as `{{"kernel", kernel}, {"bias", bias}}`. A SavedModel has these even if no function
   /// uses them, and numbers the others.
-  std::vector<detail::VariableName> variables{};
+  std::vector<ExportedVariable> variables{};
   /// Writes custom ops under their names, for tfe to load with a table that has them. TensorFlow
   /// can't run such a model.
   bool custom_ops = false;
@@ -66,14 +64,6 @@ inline Status export_saved_model(const std::filesystem::path& folder,
   signatures.emplace("serving_default", function);
   return export_saved_model(folder, signatures, options, caller);
 }
-
-/// Writes a copy of the SavedModel at `original`, in which the variables have the values that they
-/// now have in `model`. That was loaded from there with `options`. The two paths may be the same.
-TFE_DETAIL_LINKED Status export_fine_tuned(const std::filesystem::path& folder,
-                                           const SavedModel& model,
-                                           const std::filesystem::path& original,
-                                           const ModelOptions& options = {},
-                                           Location caller = Location::current());
 
 /// Writes a GraphDef atomically, as text if the path ends in ".pbtxt". Inputs and outputs become
 /// nodes of their names. Variables are frozen at their present values, so the function must not

@@ -134,15 +134,11 @@ TFE_DETAIL_LINKED Status export_saved_model(
   return call(detail::exporting::write_saved_model(folder, signatures, options));
 }
 
-TFE_DETAIL_LINKED Status export_fine_tuned(const std::filesystem::path& folder,
-                                           const SavedModel& model,
-                                           const std::filesystem::path& original,
-                                           const ModelOptions& options, Location caller) {
-  const detail::FileCall reading{"export_fine_tuned", original, caller};
-  const detail::FileCall writing{"export_fine_tuned", folder, caller};
-  const detail::exporting::ModelContent copy =
-      TFE_TRY(reading(detail::exporting::fine_tuned_copy(original, options, model.variables())));
-  return writing(detail::exporting::write_model(folder, copy));
+TFE_DETAIL_LINKED Status detail::save_with_values(const std::filesystem::path& folder,
+                                                  const ModelFiles& files, const MetaGraph& meta,
+                                                  const std::vector<ModelVariable>& variables) {
+  return exporting::write_model(folder,
+                                TFE_TRY(exporting::fine_tuned_copy(files, meta, variables)));
 }
 
 TFE_DETAIL_LINKED Status export_graph_def(const std::filesystem::path& path,

@@ -48,6 +48,7 @@ class LoadedModel {
     return list_variables(!restore->program && !meta_.restore_op.empty());
   }
 
+  [[nodiscard]] const ModelFiles& files() const { return *environment_->files; }
   [[nodiscard]] const MetaGraph& meta() const { return meta_; }
   [[nodiscard]] const std::vector<ModelVariable>& variables() const { return variables_; }
   /// Null if there are several, and none is the default.
@@ -216,7 +217,7 @@ class LoadedModel {
       if (!makes_variable(*node)) continue;
       const std::string name = variable_name_of(*node);
       const std::string container = attr_or<std::string>(node->attrs, "container", "").value_or("");
-      const auto handle = handles.find(fmt::format("{}/{}/{}", node->op, container, name));
+      const auto handle = handles.find(NodeResources::key_of(node->op, container, name));
       const AnyTensor value = handle != handles.end()
                                   ? value_behind(handle->second).value_or(AnyTensor())
                                   : AnyTensor();

@@ -81,21 +81,36 @@ inline Result<AnchorPtr> anchor_for_graphs(const Result<DeviceState*>& found) {
               device->name());
 }
 
-/// The device in a model's or a session's options: a CPU or a GPU, or a `Result` of one.
-struct GraphDevice {
-  template <DeviceLike On>
-    requires(std::is_same_v<FamilyOf<On>, Cpu> || std::is_same_v<FamilyOf<On>, Cuda>)
-  GraphDevice(const On& device) : anchor(anchor_for_graphs(state_of(device))) {
-    if constexpr (std::is_same_v<FamilyOf<On>, Cuda>) {
-      placer_for = [](DeviceState& gpu) {
-        return make_placer(gpu, Placer::Mode::Loaded, &copy_op<>);
-      };
-    }
-  }
-
+struct GraphSite {
   Result<AnchorPtr> anchor;
   /// Null for a CPU, so that a program which names no GPU holds no placer.
   std::shared_ptr<Placer> (*placer_for)(DeviceState& gpu) = nullptr;
 };
 
 }  // namespace tfe::detail
+
+namespace tfe {
+
+/// The device in a model's or a session's options.
+class GraphDevice {
+ public:
+  /// From a CPU or a GPU of this process, or a `Result` of one.
+  template <DeviceLike On>
+    requires(std::is_same_v<detail::FamilyOf<On>, Cpu> ||
+             std::is_same_v<detail::FamilyOf<On>, Cuda>)
+  GraphDevice(const On& device) : site_{detail::anchor_for_graphs(detail::state_of(device))} {
+    if constexpr (std::is_same_v<detail::FamilyOf<On>, Cuda>) {
+      site_.placer_for = [](detail::DeviceState& gpu) {
+        return detail::make_placer(gpu, detail::Placer::Mode::Loaded, &detail::copy_op<>);
+      };
+    }
+  }
+
+  /// For tfe's own use.
+  [[nodiscard]] const detail::GraphSite& site() const { return site_; }
+
+ private:
+  detail::GraphSite site_;
+};
+
+}  // namespace tfe

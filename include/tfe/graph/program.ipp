@@ -19,8 +19,9 @@ inline Result<std::shared_ptr<const Program>> program_of(
 }
 
 TFE_DETAIL_LINKED Status load_on(Environment& environment, const GraphDevice& device) {
-  environment.device = TFE_TRY(device.anchor);
-  if (device.placer_for != nullptr) environment.placer = device.placer_for(environment.home());
+  environment.device = TFE_TRY(device.site().anchor);
+  if (device.site().placer_for != nullptr)
+    environment.placer = device.site().placer_for(environment.home());
   return {};
 }
 

@@ -31,7 +31,7 @@ struct ModelOptions {
   std::string signature{};
   /// A CPU or a GPU, which holds the variables and gets the outputs. What a GPU has no kernel for
   /// runs on the CPU.
-  detail::GraphDevice device = default_device();
+  GraphDevice device = default_device();
   GraphPasses passes{};
   /// Follows symbolic links that lead out of the model's folder, so set it only for a model that
   /// you trust. The links of a Hugging Face cache work without it.
@@ -175,6 +175,12 @@ class SavedModel {
     }
     return chosen;
   }
+
+  /// Writes the model as it was loaded, with the values that its variables have now. It reads the
+  /// original files again, so those must not have changed but by a save. `folder`, which may be the
+  /// original, appears whole or not at all, and replaces only an empty one or a SavedModel.
+  TFE_DETAIL_LINKED Status save(const std::filesystem::path& folder,
+                                Location caller = Location::current()) const;
 
  private:
   explicit SavedModel(std::shared_ptr<detail::LoadedModel> model) : model_(std::move(model)) {}

@@ -47,7 +47,7 @@ TFE_DETAIL_LINKED Result<SavedModel> SavedModel::load(const std::filesystem::pat
                                                       const OpTable& table,
                                                       const ModelOptions& options,
                                                       Location caller) {
-  TFE_TRY(options.device.anchor);
+  TFE_TRY(options.device.site().anchor);
   const detail::FileCall call = {"SavedModel::load", path, caller};
   return SavedModel(TFE_TRY(
       call(detail::start_model(detail::open_model(path, options), table, options, caller))));
@@ -56,7 +56,7 @@ TFE_DETAIL_LINKED Result<SavedModel> SavedModel::load(const std::filesystem::pat
 TFE_DETAIL_LINKED Result<SavedModel> SavedModel::load_embedded(
     const std::vector<EmbeddedFile>& files, const OpTable& table, const ModelOptions& options,
     Location caller) {
-  TFE_TRY(options.device.anchor);
+  TFE_TRY(options.device.site().anchor);
   return SavedModel(TFE_TRY(detail::attributed(
       detail::start_model(detail::open_embedded_model(files, options), table, options, caller),
       "SavedModel::load_embedded", caller)));
@@ -81,6 +81,12 @@ TFE_DETAIL_LINKED Result<NamedTensors> SavedModel::run(const NamedTensors& input
 
 TFE_DETAIL_LINKED const std::vector<ModelVariable>& SavedModel::variables() const {
   return model_->variables();
+}
+
+TFE_DETAIL_LINKED Status SavedModel::save(const std::filesystem::path& folder,
+                                          Location caller) const {
+  const detail::FileCall call = {"SavedModel::save", folder, caller};
+  return call(detail::save_with_values(folder, model_->files(), model_->meta(), variables()));
 }
 
 TFE_DETAIL_LINKED Result<ModelVariable> SavedModel::find_variable(std::string_view name,

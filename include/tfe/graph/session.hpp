@@ -26,7 +26,7 @@ class SessionState;
 struct SessionOptions {
   /// A CPU or a GPU, which holds the variables and gets the outputs. What a GPU has no kernel for
   /// runs on the CPU.
-  detail::GraphDevice device = default_device();
+  GraphDevice device = default_device();
   GraphPasses passes{};
   /// The folder or URL under which the graph may read files. If it is empty, it may read none.
   std::filesystem::path folder{};

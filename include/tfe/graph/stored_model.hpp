@@ -61,4 +61,9 @@ TFE_DETAIL_LINKED ModelRequest init_request(const MetaGraph& meta);
 TFE_DETAIL_LINKED SignatureRequest signature_request(const MetaGraph& meta,
                                                      const SignatureData& signature);
 
+/// Writes a model's files anew, with the present values of `variables`. export.ipp defines it.
+TFE_DETAIL_LINKED Status save_with_values(const std::filesystem::path& folder,
+                                          const ModelFiles& files, const MetaGraph& meta,
+                                          const std::vector<ModelVariable>& variables);
+
 }  // namespace tfe::detail

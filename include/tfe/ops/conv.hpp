@@ -21,6 +21,54 @@ struct Conv2DOptions {
   DataFormat data_format = DataFormat::NHWC;
 };
 
+namespace detail {
+
+/// Base of the op (filter, dy) that gives the gradient for the input of `Conv`.
+template <class Conv>
+struct ConvInputGradient {
+  struct Attrs {
+    typename Conv::Attrs conv{};
+    Shape input_sizes{};
+    void describe(auto& fields) {
+      fields.host_input("input_sizes", input_sizes);
+      conv.describe(fields);
+    }
+  };
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& filter, const Shape& dy) {
+    TFE_TRY(check_requested(attrs.input_sizes));
+    TFE_TRY(check_matches(dy, Conv::shape(attrs.conv, attrs.input_sizes, filter), "dy"));
+    return attrs.input_sizes;
+  }
+};
+
+/// Base of the op (input, dy) that gives the gradient for its filter.
+template <class Conv, class InputGradient>
+struct ConvFilterGradient {
+  struct Attrs {
+    typename Conv::Attrs conv{};
+    Shape filter_sizes{};
+    void describe(auto& fields) {
+      fields.host_input("filter_sizes", filter_sizes);
+      conv.describe(fields);
+    }
+  };
+
+  static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& dy) {
+    TFE_TRY(check_requested(attrs.filter_sizes));
+    TFE_TRY(check_matches(dy, Conv::shape(attrs.conv, input, attrs.filter_sizes), "dy"));
+    return attrs.filter_sizes;
+  }
+
+  template <class Tensor>
+  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
+    if (op.wrt() == 1) return detail::invoke<Conv>(attrs.conv, {}, op.input(0), op.dy());
+    return detail::invoke<InputGradient>({attrs.conv, op.shape()}, {}, op.dy(), op.input(1));
+  }
+};
+
+}  // namespace detail
+
 namespace ops {
 
 struct Conv2D {
@@ -50,54 +98,20 @@ struct Conv2D {
 };
 
 /// (filter, dy): the gradient for the input.
-struct Conv2DBackpropInput {
+struct Conv2DBackpropInput : detail::ConvInputGradient<Conv2D> {
   static constexpr std::string_view name = "Conv2DBackpropInput";
   static constexpr std::string_view arguments = "input_sizes:int32 filter:T out_backprop:T";
   static constexpr DTypeSet dtypes = Conv2D::dtypes;
-  struct Attrs {
-    Conv2D::Attrs conv{};
-    Shape input_sizes{};
-    void describe(auto& fields) {
-      fields.host_input("input_sizes", input_sizes);
-      conv.describe(fields);
-    }
-  };
-
-  static Result<Shape> shape(const Attrs& attrs, const Shape& filter, const Shape& dy) {
-    TFE_TRY(detail::check_requested(attrs.input_sizes));
-    TFE_TRY(detail::check_matches(dy, Conv2D::shape(attrs.conv, attrs.input_sizes, filter), "dy"));
-    return attrs.input_sizes;
-  }
 
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op);
 };
 
 /// (input, dy): the gradient for the filter.
-struct Conv2DBackpropFilter {
+struct Conv2DBackpropFilter : detail::ConvFilterGradient<Conv2D, Conv2DBackpropInput> {
   static constexpr std::string_view name = "Conv2DBackpropFilter";
   static constexpr std::string_view arguments = "input:T filter_sizes:int32 out_backprop:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
-  struct Attrs {
-    Conv2D::Attrs conv{};
-    Shape filter_sizes{};
-    void describe(auto& fields) {
-      fields.host_input("filter_sizes", filter_sizes);
-      conv.describe(fields);
-    }
-  };
-
-  static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& dy) {
-    TFE_TRY(detail::check_requested(attrs.filter_sizes));
-    TFE_TRY(detail::check_matches(dy, Conv2D::shape(attrs.conv, input, attrs.filter_sizes), "dy"));
-    return attrs.filter_sizes;
-  }
-
-  template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    if (op.wrt() == 1) return detail::invoke<Conv2D>(attrs.conv, {}, op.input(0), op.dy());
-    return detail::invoke<Conv2DBackpropInput>({attrs.conv, op.shape()}, {}, op.dy(), op.input(1));
-  }
 };
 
 template <class Tensor>

@@ -44,55 +44,20 @@ struct Conv3D {
 };
 
 /// (filter, dy): the gradient for the input.
-struct Conv3DBackpropInputV2 {
+struct Conv3DBackpropInputV2 : detail::ConvInputGradient<Conv3D> {
   static constexpr std::string_view name = "Conv3DBackpropInputV2";
   static constexpr std::string_view arguments = "input_sizes:Tshape filter:T out_backprop:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
-  struct Attrs {
-    Conv3D::Attrs conv{};
-    Shape input_sizes{};
-    void describe(auto& fields) {
-      fields.host_input("input_sizes", input_sizes);
-      conv.describe(fields);
-    }
-  };
-
-  static Result<Shape> shape(const Attrs& attrs, const Shape& filter, const Shape& dy) {
-    TFE_TRY(detail::check_requested(attrs.input_sizes));
-    TFE_TRY(detail::check_matches(dy, Conv3D::shape(attrs.conv, attrs.input_sizes, filter), "dy"));
-    return attrs.input_sizes;
-  }
 
   template <class Tensor>
   static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op);
 };
 
 /// (input, dy): the gradient for the filter.
-struct Conv3DBackpropFilterV2 {
+struct Conv3DBackpropFilterV2 : detail::ConvFilterGradient<Conv3D, Conv3DBackpropInputV2> {
   static constexpr std::string_view name = "Conv3DBackpropFilterV2";
   static constexpr std::string_view arguments = "input:T filter_sizes:int32 out_backprop:T";
   static constexpr DTypeSet dtypes = dtypes::floating;
-  struct Attrs {
-    Conv3D::Attrs conv{};
-    Shape filter_sizes{};
-    void describe(auto& fields) {
-      fields.host_input("filter_sizes", filter_sizes);
-      conv.describe(fields);
-    }
-  };
-
-  static Result<Shape> shape(const Attrs& attrs, const Shape& input, const Shape& dy) {
-    TFE_TRY(detail::check_requested(attrs.filter_sizes));
-    TFE_TRY(detail::check_matches(dy, Conv3D::shape(attrs.conv, input, attrs.filter_sizes), "dy"));
-    return attrs.filter_sizes;
-  }
-
-  template <class Tensor>
-  static Result<Tensor> gradient(const Attrs& attrs, Backward<Tensor>& op) {
-    if (op.wrt() == 1) return detail::invoke<Conv3D>(attrs.conv, {}, op.input(0), op.dy());
-    return detail::invoke<Conv3DBackpropInputV2>({attrs.conv, op.shape()}, {}, op.dy(),
-                                                 op.input(1));
-  }
 };
 
 template <class Tensor>

@@ -77,8 +77,7 @@ class FifoQueue {
   /// Refuses new enqueues. Closing again is `Cancelled`, unless it is to cancel pending ones. It
   /// works after a stop request or an executor's failure too, so that a producer can always
   /// release its consumers.
-  Status close(const ops::QueueCloseV2::Attrs& options = {},
-               Location caller = Location::current()) const {
+  Status close(const QueueCloseOptions& options = {}, Location caller = Location::current()) const {
     const detail::Uninterruptible instant;
     return detail::invoke<ops::QueueCloseV2>(options, {caller}, resource_);
   }

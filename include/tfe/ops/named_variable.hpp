@@ -13,6 +13,14 @@
 #include "tfe/runtime/variable.hpp"
 
 namespace tfe {
+
+/// The options of `destroy`.
+struct DestroyOptions {
+  /// Whether it is fine that the resource doesn't exist.
+  bool ignore_lookup_error = true;
+  void describe(auto& fields) { fields.attribute("ignore_lookup_error", ignore_lookup_error); }
+};
+
 namespace detail {
 
 /// (variable, indices, updates): changes entries along a variable's first axis.
@@ -83,11 +91,7 @@ struct VarIsInitializedOp : detail::ResourceQuery<void, bool> {
 struct DestroyResourceOp : detail::ResourceQuery<void> {
   static constexpr std::string_view name = "DestroyResourceOp";
   static constexpr std::string_view arguments = "resource:resource";
-  struct Attrs {
-    /// Whether it is fine that the resource doesn't exist.
-    bool ignore_lookup_error = true;
-    void describe(auto& fields) { fields.attribute("ignore_lookup_error", ignore_lookup_error); }
-  };
+  using Attrs = DestroyOptions;
 };
 
 struct VariableShape : detail::ResourceQuery<void, arg::Chosen> {
@@ -160,7 +164,7 @@ struct Kernel<ops::VarHandleOp, Device, T> : detail::BuiltinKernel {
 
 template <class Device, class T>
 struct Kernel<ops::DestroyResourceOp, Device, T> : detail::BuiltinKernel {
-  static Status run(KernelContext& /*context*/, const ops::DestroyResourceOp::Attrs& attrs,
+  static Status run(KernelContext& /*context*/, const DestroyOptions& attrs,
                     const AnyTensor& resource) {
     detail::ResourceSlot& slot = *TFE_TRY(detail::slot_behind(resource));
     if (slot.take() || attrs.ignore_lookup_error) return {};
@@ -232,7 +236,7 @@ Result<TensorHandle<bool, Device>> is_initialized(const Variable<T, Device>& var
 /// Destroys a variable, a queue or a `Resource`, so that ops no longer find it through any handle.
 /// Earlier reads and running ops are unaffected, but calls that wait on a queue are `Cancelled`.
 template <detail::HasResource X>
-Status destroy(const X& resource, const ops::DestroyResourceOp::Attrs& options = {},
+Status destroy(const X& resource, const DestroyOptions& options = {},
                Location caller = Location::current()) {
   return detail::invoke<ops::DestroyResourceOp>(options, {caller}, resource);
 }

@@ -13,6 +13,16 @@
 #include "tfe/runtime/resource_table.hpp"
 
 namespace tfe {
+
+/// The options of `FifoQueue::close`.
+struct QueueCloseOptions {
+  /// Ends the enqueues that are waiting for room, with `Code::Cancelled`.
+  bool cancel_pending_enqueues = false;
+  void describe(auto& fields) {
+    fields.attribute("cancel_pending_enqueues", cancel_pending_enqueues);
+  }
+};
+
 namespace detail {
 
 /// What a queue holds: tuples, with a dtype and perhaps a shape for each component.
@@ -153,13 +163,7 @@ struct QueueCloseV2 : detail::ResourceQuery<detail::TupleQueue> {
   static constexpr std::string_view name = "QueueCloseV2";
   static constexpr std::string_view arguments = "handle:resource";
   static constexpr bool releases_waiters = true;
-  struct Attrs {
-    /// Ends the enqueues that are waiting for room, with `Code::Cancelled`.
-    bool cancel_pending_enqueues = false;
-    void describe(auto& fields) {
-      fields.attribute("cancel_pending_enqueues", cancel_pending_enqueues);
-    }
-  };
+  using Attrs = QueueCloseOptions;
 };
 
 struct QueueSizeV2 : detail::ResourceQuery<detail::TupleQueue, std::int32_t> {

@@ -13,13 +13,13 @@
 
 namespace tfe {
 
-struct NormalOptions {
+struct RandomNormalOptions {
   double mean = 0;
   double stddev = 1;
   std::optional<std::uint64_t> seed{};
 };
 
-struct UniformOptions {
+struct RandomUniformOptions {
   double low = 0;
   /// Never drawn.
   double high = 1;
@@ -42,7 +42,7 @@ struct RandomFill {
     Options options{};
     void describe_own(auto& fields) {
       fields.attribute("shape", shape);
-      if constexpr (std::is_same_v<Options, NormalOptions>) {
+      if constexpr (std::is_same_v<Options, RandomNormalOptions>) {
         fields.attribute("mean", options.mean);
         fields.attribute("stddev", options.stddev);
       } else {
@@ -58,11 +58,11 @@ struct RandomFill {
 
 namespace ops {
 
-struct StatelessRandomNormal : detail::RandomFill<NormalOptions> {
+struct StatelessRandomNormal : detail::RandomFill<RandomNormalOptions> {
   static constexpr std::string_view name = "StatelessRandomNormal";
   static constexpr DTypeSet dtypes = dtypes::floating;
   static Result<Shape> shape(const Attrs& attrs) {
-    const NormalOptions& options = attrs.options;
+    const RandomNormalOptions& options = attrs.options;
     if (!std::isfinite(options.mean) || !std::isfinite(options.stddev) || options.stddev < 0) {
       return invalid_argument(
           "mean and stddev must be finite, and stddev not negative, got {} and {}", options.mean,
@@ -73,11 +73,11 @@ struct StatelessRandomNormal : detail::RandomFill<NormalOptions> {
   }
 };
 
-struct StatelessRandomUniform : detail::RandomFill<UniformOptions> {
+struct StatelessRandomUniform : detail::RandomFill<RandomUniformOptions> {
   static constexpr std::string_view name = "StatelessRandomUniform";
   static constexpr DTypeSet dtypes = dtypes::floating;
   static Result<Shape> shape(const Attrs& attrs) {
-    const UniformOptions& options = attrs.options;
+    const RandomUniformOptions& options = attrs.options;
     if (!std::isfinite(options.high - options.low) || options.low >= options.high) {
       return invalid_argument("low and high must be finite, with low below high, got {} and {}",
                               options.low, options.high);
@@ -113,14 +113,14 @@ struct OpFamily<Def> : std::type_identity<RandomOps> {};
 
 /// Normally distributed values.
 template <Element T, DeviceLike On = detail::DefaultDevice>
-auto random_normal(const Shape& shape, const NormalOptions& options = {},
+auto random_normal(const Shape& shape, const RandomNormalOptions& options = {},
                    const On& device = default_device(), Location caller = Location::current()) {
   return detail::invoke_on<ops::StatelessRandomNormal, T>(device, {shape, options}, caller);
 }
 
 /// Floating-point values spread evenly over [low, high).
 template <Element T, DeviceLike On = detail::DefaultDevice>
-auto random_uniform(const Shape& shape, const UniformOptions& options = {},
+auto random_uniform(const Shape& shape, const RandomUniformOptions& options = {},
                     const On& device = default_device(), Location caller = Location::current()) {
   return detail::invoke_on<ops::StatelessRandomUniform, T>(device, {shape, options}, caller);
 }

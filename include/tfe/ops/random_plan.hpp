@@ -30,13 +30,13 @@ T just_below(T value) {
 }
 
 template <class T, class Real = Computed<T>>
-Result<NormalDistribution<Real>> distribution_for(const NormalOptions& options) {
+Result<NormalDistribution<Real>> distribution_for(const RandomNormalOptions& options) {
   return NormalDistribution<Real>{static_cast<Real>(options.mean),
                                   static_cast<Real>(options.stddev)};
 }
 
 template <class T, class Real = Computed<T>>
-Result<UniformDistribution<Real>> distribution_for(const UniformOptions& options) {
+Result<UniformDistribution<Real>> distribution_for(const RandomUniformOptions& options) {
   const Real low = static_cast<T>(options.low);
   const Real high = static_cast<T>(options.high);
   if (!(low < high) || !std::isfinite(high - low)) {

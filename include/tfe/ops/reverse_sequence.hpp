@@ -11,12 +11,12 @@ namespace tfe {
 
 struct ReverseSequenceOptions {
   /// The axis that each sequence runs along.
-  std::int64_t seq_dim = 1;
+  std::int64_t sequence_axis = 1;
   /// The axis that runs over the sequences.
-  std::int64_t batch_dim = 0;
+  std::int64_t batch_axis = 0;
   void describe(auto& fields) {
-    fields.required("seq_dim", seq_dim);
-    fields.attribute("batch_dim", batch_dim);
+    fields.required("seq_dim", sequence_axis);
+    fields.attribute("batch_dim", batch_axis);
   }
 };
 
@@ -31,8 +31,8 @@ struct ReverseSequence {
 
   static Result<Shape> shape(const Attrs& attrs, const Shape& x, const Shape& lengths) {
     if (!x.has_rank()) return x;
-    const int batch = TFE_TRY(detail::checked_axis(attrs.batch_dim, x));
-    if (TFE_TRY(detail::checked_axis(attrs.seq_dim, x)) == batch) {
+    const int batch = TFE_TRY(detail::checked_axis(attrs.batch_axis, x));
+    if (TFE_TRY(detail::checked_axis(attrs.sequence_axis, x)) == batch) {
       return invalid_argument("seq_dim and batch_dim must differ, but both are axis {}", batch);
     }
     if (detail::may_equal(lengths, {x[batch]})) return x;
@@ -53,8 +53,8 @@ namespace detail {
 /// An input of `ReverseSequence` as rows: what lies along the axes after both of the options'.
 struct SequenceAxes {
   SequenceAxes(const ReverseSequenceOptions& options, const Shape& x) {
-    const int time = from_front(options.seq_dim, x.rank());
-    const int batch = from_front(options.batch_dim, x.rank());
+    const int time = from_front(options.sequence_axis, x.rank());
+    const int batch = from_front(options.batch_axis, x.rank());
     const int row_axis = std::max(time, batch) + 1;
     steps = x[time];
     width = x.num_elements(row_axis, x.rank());

@@ -71,6 +71,19 @@ class Interceptor {
   int pauses_ = 0;
 };
 
+/// While it lives, this thread's calls start at `first` and pass the newer interceptors by.
+class InterceptorsFrom {
+ public:
+  explicit InterceptorsFrom(Interceptor* first)
+      : hidden_(std::exchange(innermost_interceptor, first)) {}
+  InterceptorsFrom(const InterceptorsFrom&) = delete;
+  InterceptorsFrom& operator=(const InterceptorsFrom&) = delete;
+  ~InterceptorsFrom() { innermost_interceptor = hidden_; }
+
+ private:
+  Interceptor* hidden_;
+};
+
 /// An rvalue input that nobody else holds, and that has this dtype and shape.
 inline Operand* find_donor(const Call& call, DType dtype, const Shape& shape) {
   for (Operand& input : call.inputs) {

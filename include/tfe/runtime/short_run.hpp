@@ -11,9 +11,6 @@
 
 namespace tfe::detail {
 
-/// The most elements of such an op: too few for another thread, or for a stop request to matter.
-inline constexpr std::int64_t longest_short_run = 1 << 15;
-
 [[gnu::always_inline]] inline bool is_undisturbed(const CallSite& site) {
   return site.device == nullptr && site.stop_token == nullptr && innermost_interceptor == nullptr &&
          innermost_stop_scope == nullptr && op_observer.load(std::memory_order_relaxed) == nullptr;
@@ -38,7 +35,7 @@ template <std::size_t Arity>
   }
   auto* const device = static_cast<DeviceState*>(whole->device.get());
   if (device == nullptr || device->kind() != DeviceState::Kind::Host || whole->count == 0 ||
-      whole->count > longest_short_run || scheduler_for(*device) != nullptr) {
+      whole->count > light_grain || scheduler_for(*device) != nullptr) {
     return {};
   }
 

@@ -20,6 +20,9 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t divisor) {
   return count / divisor + (count % divisor != 0 ? 1 : 0);
 }
 
+/// Elements in a chunk of work that is bound by memory: tens of microseconds.
+inline constexpr std::int64_t light_grain = 1 << 15;
+
 /// A range cut into chunks, which threads claim in rising order.
 class ChunkedJob final : public Job {
  public:

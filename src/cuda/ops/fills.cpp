@@ -70,11 +70,11 @@ Status run_cast(KernelContext& context, bool truncate, const AnyTensor& x, const
   return launch.check(launch_cast(launch, x.dtype(), address_of(x), truncate, destination_of(y)));
 }
 
-Status run_random(KernelContext& context, const NormalOptions& options, const AnyTensor& y) {
+Status run_random(KernelContext& context, const RandomNormalOptions& options, const AnyTensor& y) {
   return draw_any<dtypes::floating>(context, options, y);
 }
 
-Status run_random(KernelContext& context, const UniformOptions& options, const AnyTensor& y) {
+Status run_random(KernelContext& context, const RandomUniformOptions& options, const AnyTensor& y) {
   return draw_any<dtypes::floating>(context, options, y);
 }
 

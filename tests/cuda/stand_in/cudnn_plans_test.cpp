@@ -168,7 +168,7 @@ TEST_CASE("a convolution falls back on less workspace when memory is short") {
   const std::size_t roomy = calls_of(convolve).at(0).workspace;
   REQUIRE(roomy > 1000000);
 
-  REQUIRE_THAT(tfe::cuda::release_memory(gpu()), IsOk());
+  REQUIRE_THAT(tfe::cuda::release_cached_memory(gpu()), IsOk());
   std::size_t free = 0;
   std::size_t total = 0;
   REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);

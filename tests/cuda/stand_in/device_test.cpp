@@ -46,7 +46,7 @@ TEST_CASE("the numbers of a loop are uploaded once") {
 }
 
 TEST_CASE("large blocks that fill the cache make room for a small one") {
-  REQUIRE(tfe::cuda::release_memory(gpu()));
+  REQUIRE(tfe::cuda::release_cached_memory(gpu()));
   const auto x = on_gpu(counting({1024}));
   {
     auto* device = static_cast<tfe::detail::DeviceState*>(gpu());
@@ -57,7 +57,7 @@ TEST_CASE("large blocks that fill the cache make room for a small one") {
   const std::int64_t allocations = stand_in::counts().allocations;
   REQUIRE(x + x);
   CHECK(stand_in::counts().allocations == allocations);
-  REQUIRE(tfe::cuda::release_memory(gpu()));
+  REQUIRE(tfe::cuda::release_cached_memory(gpu()));
 }
 
 TEST_CASE("an update is guarded however many checks are undecided before it") {
@@ -99,7 +99,7 @@ TEST_CASE("a training step may run out of memory anywhere, and then runs in full
   const std::size_t held = tfe::unwrap(tfe::cuda::memory_stats(device)).bytes_in_use;
   int refusals = 0;
   for (std::size_t room = 0;; room += 512, ++refusals) {
-    REQUIRE(tfe::cuda::release_memory(device));
+    REQUIRE(tfe::cuda::release_cached_memory(device));
     std::size_t free = 0;
     std::size_t total = 0;
     cudaMemGetInfo(&free, &total);
@@ -138,7 +138,7 @@ TEST_CASE("a stopped op launches nothing, and a stop request ends a wait") {
 }
 
 TEST_CASE("memory that is kept for reuse is given up before an allocation fails") {
-  REQUIRE(tfe::cuda::release_memory(gpu()));
+  REQUIRE(tfe::cuda::release_cached_memory(gpu()));
   std::size_t free = 0;
   std::size_t total = 0;
   cudaMemGetInfo(&free, &total);

@@ -39,7 +39,7 @@ TEST_CASE("a scatter's working memory doesn't grow with its target") {
   const auto x = on_gpu(counting<std::uint8_t>({1 << 20}));
   const auto lists = on_gpu(whole({100, 1}, 0, x.size()));
   const auto updates = on_gpu(counting<std::uint8_t>({100}));
-  REQUIRE(tfe::cuda::release_memory(gpu()));
+  REQUIRE(tfe::cuda::release_cached_memory(gpu()));
   std::size_t free = 0;
   std::size_t total = 0;
   REQUIRE(cudaMemGetInfo(&free, &total) == cudaSuccess);

@@ -58,9 +58,9 @@ class RowPieces {
 
 /// Slides the filter over `source`: forward, or for one phase of the input's gradient.
 template <class = void>
-Status depthwise_forward(const Workers& workers, const SlidingFilter& slide, const float* source,
-                         const float* filter, const Epilogue& epilogue, float* target,
-                         InstructionSet set = best_instruction_set()) {
+Status slide_depthwise(const Workers& workers, const SlidingFilter& slide, const float* source,
+                       const float* filter, const Epilogue& epilogue, float* target,
+                       InstructionSet set = best_instruction_set()) {
   const std::int64_t channels = slide.target.column;
   const auto kernel = table_for_channels<DepthwiseKernelsOf>(set, channels).convolve;
   const RowPieces pieces(slide, INT64_MAX);

@@ -35,12 +35,8 @@ struct Gelu {
   // minimax fit, within 3e-7 relatively until the tail underflows.
   static Pack apply(Pack x) {
     const Pack t = Pack(1) / xsimd::fma(xsimd::abs(x), Pack(0.3125F), Pack(1));
-    Pack fit(0.0351418325F);
-#pragma GCC unroll 8
-    for (const float term : {-0.134992067F, 0.138893736F, -0.00310591236F, 0.10461089F,
-                             0.109925982F, 0.124860324F, 0.124665314F}) {
-      fit = xsimd::fma(fit, t, Pack(term));
-    }
+    const Pack fit = polynomial(t, 0.124665314F, 0.124860324F, 0.109925982F, 0.10461089F,
+                                -0.00310591236F, 0.138893736F, -0.134992067F, 0.0351418325F);
     const Pack tail = math::exp(Pack(-0.5F) * x * x) * (t * fit);
     return x * xsimd::select(x < Pack(0), tail, Pack(1) - tail);
   }

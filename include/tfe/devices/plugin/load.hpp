@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -91,12 +92,12 @@ TFE_DETAIL_PROCESS_WIDE inline PluginRegistry& plugin_registry() {
 /// A missing file or entry point is `NotFound`, another version of the interface
 /// `FailedPrecondition`, and a device type that is taken `AlreadyExists`. A failed initialisation
 /// has the plugin's own code.
-inline Result<PluginInfo> load_plugin(const std::string& path,
+inline Result<PluginInfo> load_plugin(const std::filesystem::path& path,
                                       Location caller = Location::current()) {
-  Result<PluginInfo> loaded = detail::plugin_registry().load(path);
+  Result<PluginInfo> loaded = detail::plugin_registry().load(path.string());
   if (loaded) return loaded;
   const Error named(loaded.error().code(),
-                    fmt::format("\"{}\": {}", path, loaded.error().message()));
+                    fmt::format("\"{}\": {}", path.string(), loaded.error().message()));
   return detail::attribute(named, "load_plugin", caller);
 }
 

@@ -2,6 +2,7 @@
 
 // A loaded model's files again, with new values in its checkpoint.
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -12,6 +13,7 @@
 #include "tfe/graph/export/checkpoint_keys.hpp"
 #include "tfe/graph/export/model_folder.hpp"
 #include "tfe/graph/formats/read.hpp"
+#include "tfe/graph/stored_model.hpp"
 #include "tfe/io/elements.hpp"
 
 namespace tfe::detail::exporting {
@@ -25,27 +27,42 @@ inline Status copy_file(const ModelFiles& files, const std::string& name, ModelC
   return {};
 }
 
+/// Fails unless the graph in `name` still has the nodes that were loaded.
+inline Status check_unchanged(const ModelFiles& files, const std::string& name,
+                              const MetaGraph& loaded) {
+  const auto is_same = [&](const MetaGraph& now) {
+    return std::ranges::equal(now.graph.nodes, loaded.graph.nodes, {}, &Node::name, &Node::name);
+  };
+  const std::unique_ptr<ByteSource> source = TFE_TRY(files.open(name));
+  if (std::ranges::any_of(TFE_TRY(read_meta_graphs(*source)), is_same)) return {};
+  return fail(Code::FailedPrecondition, "the original {} has changed since the model was loaded",
+              name);
+}
+
 /// The fingerprint is left behind, since it covers the old checkpoint.
-inline Status copy_files(const StoredModel& stored, ModelContent& copy) {
+inline Status copy_files(const ModelFiles& files, const MetaGraph& meta, ModelContent& copy) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "keras_metadata.pb"}) {
-    const Status copied = copy_file(*stored.files, name, copy);
+    const Status copied = copy_file(files, name, copy);
     if (code_of(copied) != Code::NotFound) TFE_TRY(copied);
   }
-  for (const AssetData& asset : stored.meta.assets) {
+  const bool is_text =
+      copy.files.contains("saved_model.pbtxt") && !copy.files.contains("saved_model.pb");
+  TFE_TRY(check_unchanged(files, is_text ? "saved_model.pbtxt" : "saved_model.pb", meta));
+  for (const AssetData& asset : meta.assets) {
     const std::string name =
         path_text(std::filesystem::path("assets/" + asset.filename).lexically_normal());
     if (!name.starts_with("assets/")) {
       return fail(Code::PermissionDenied, "asset {} is outside the folder of assets",
                   in_quotes(asset.filename));
     }
-    TFE_TRY(copy_file(*stored.files, name, copy));
+    TFE_TRY(copy_file(files, name, copy));
   }
   return {};
 }
 
-inline Status copy_checkpoint(const StoredModel& stored, ModelContent& copy) {
-  if (stored.meta.restore_op.empty()) return {};
-  const auto bundle = open_bundle(*stored.files, model_checkpoint);
+inline Status copy_checkpoint(const ModelFiles& files, const MetaGraph& meta, ModelContent& copy) {
+  if (meta.restore_op.empty()) return {};
+  const auto bundle = open_bundle(files, model_checkpoint);
   if (code_of(bundle) == Code::NotFound) return {};
   if (!bundle) return Failure(bundle.error());
   DeviceState& device = *TFE_TRY(state_of(default_device()));
@@ -66,18 +83,16 @@ inline Result<ByName<std::string>> other_keys(const Graph& graph, const ModelCon
   return keys_for_python(graph, file->second, TFE_TRY(strings_of(trackables->second))[0]);
 }
 
-inline Result<ModelContent> fine_tuned_copy(const std::filesystem::path& original,
-                                            const ModelOptions& options,
+inline Result<ModelContent> fine_tuned_copy(const ModelFiles& files, const MetaGraph& meta,
                                             const std::vector<ModelVariable>& variables) {
-  const StoredModel stored = TFE_TRY(open_model(original, options));
-  const Graph& graph = stored.meta.graph;
+  const Graph& graph = meta.graph;
   ModelContent copy;
-  TFE_TRY(copy_files(stored, copy));
-  TFE_TRY(copy_checkpoint(stored, copy));
+  TFE_TRY(copy_files(files, meta, copy));
+  TFE_TRY(copy_checkpoint(files, meta, copy));
 
-  const ByName<std::string> restored = RestoredKeys::of(stored.meta);
+  const ByName<std::string> restored = RestoredKeys::of(meta);
   const ByName<std::string> for_python = TFE_TRY(other_keys(graph, copy));
-  const auto used = nodes_of_signatures(stored.meta, NodesByName(graph.nodes));
+  const auto used = nodes_of_signatures(meta, NodesByName(graph.nodes));
   const VariableTwins twins(graph, used);
   ByName<std::string> nodes;
   for (const Node* node : used) {
@@ -97,8 +112,7 @@ inline Result<ModelContent> fine_tuned_copy(const std::filesystem::path& origina
     if (entry == nullptr && !variable.trainable) continue;
     if (entry == nullptr) {
       return fail(Code::FailedPrecondition,
-                  "its checkpoint has no entry of its own for variable {} of {} {}; pass the "
-                  "folder that the model was loaded from",
+                  "the original checkpoint has no entry of its own for variable {} of {} {}",
                   in_quotes(variable.name), variable.dtype, variable.shape);
     }
     *entry = TFE_TRY(on_host(TFE_TRY(value_behind(variable.resource))));

@@ -76,9 +76,9 @@ struct NamedTrace {
   std::vector<Port> outputs{};
 };
 
-inline Status add_named_variables(ModelState& model, const std::vector<VariableName>& names) {
+inline Status add_named_variables(ModelState& model, const std::vector<ExportedVariable>& names) {
   std::set<std::string> taken;
-  for (const VariableName& each : names) {
+  for (const ExportedVariable& each : names) {
     TFE_TRY(check_name("a variable", each.name));
     if (each.resource.is_null()) return concerning(each.name, Status(null_handle()));
     const std::size_t number = TFE_TRY(concerning(each.name, model.variable_number(each.resource)));

@@ -112,7 +112,7 @@ inline Values random_normal(Builder& b, const ops::StatelessRandomNormal::Attrs&
 inline Values random_uniform(Builder& b, const ops::StatelessRandomUniform::Attrs& attrs,
                              const Values& /*in*/, DType dtype) {
   const WideMath m(b, dtype);
-  const UniformOptions& range = attrs.options;
+  const RandomUniformOptions& range = attrs.options;
   const Value width = m.of(range.high - range.low);
   const Value unit = b.op("RandomUniform", {b.list(attrs.shape.sizes())}, {}, width.dtype);
   const Value drawn = b.cast(m.plus(m.times(unit, width), range.low), dtype);

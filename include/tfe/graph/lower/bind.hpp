@@ -238,7 +238,7 @@ inline Result<AnyTensor> handle_of_source(const Node& node, std::string_view fun
     const bool by_node = TFE_TRY(attr_or(node.attrs, "use_node_name_sharing", false));
     name = by_node || function.empty() ? node.name : fmt::format("{}/{}", function, node.name);
   }
-  return environment.resources.find_or_make(fmt::format("{}/{}/{}", node.op, container, name), [&] {
+  return environment.resources.find_or_make(NodeResources::key_of(node.op, container, name), [&] {
     Node anonymous = node;
     if (is_ordinary) anonymous.attrs.erase("shared_name");
     Result<AnyTensor> handle = run_source(anonymous, environment);

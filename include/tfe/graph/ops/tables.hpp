@@ -76,8 +76,8 @@ struct MakesDenseTable : GraphOpBase {
     const LookupTable::Layout layout = TFE_TRY(table_layout(binding, TableKind::MutableOfTensors));
     const std::string container = TFE_TRY(string_attr(binding, "container"));
     const std::string shared = TFE_TRY(string_attr(binding, "shared_name"));
-    const std::string key = fmt::format("{}/{}/{}", binding.node.op, container,
-                                        shared.empty() ? binding.node.name : shared);
+    const std::string key = NodeResources::key_of(binding.node.op, container,
+                                                  shared.empty() ? binding.node.name : shared);
     return NodeKernel([layout, key](NodeCall& call) -> Status {
       const auto make = [&] { return make_dense_table(call, layout); };
       call.outputs.push_back(

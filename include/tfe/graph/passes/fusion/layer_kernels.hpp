@@ -137,8 +137,8 @@ class ConvKernel final : public FusedKernel {
     if (result.is_null()) return result;
     float* const y = View<float>(result).data();
     if (depthwise) {
-      TFE_TRY(depthwise_forward(context, forward_slide(*conv, ConvSizes(*conv)), x.data(),
-                                floats_of(filter_->source()), tail_.epilogue(call), y));
+      TFE_TRY(slide_depthwise(context, forward_slide(*conv, ConvSizes(*conv)), x.data(),
+                              floats_of(filter_->source()), tail_.epilogue(call), y));
       return result;
     }
     Weights::Packed temporary;
