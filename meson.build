@@ -45,12 +45,28 @@ subdir('src')
 # For tfe/io.hpp, beside either of the other two. It is not found if one of its libraries is missing.
 io_option = get_option('io')
 io_libraries = [
-  dependency('zlib', required: io_option, include_type: 'system'),
-  dependency('nlohmann_json', version: '>=3.11', required: io_option, include_type: 'system'),
+  dependency(
+    'zlib',
+    required: io_option,
+    include_type: 'system',
+    not_found_message: 'tfe-io needs it: on Debian, apt install zlib1g-dev',
+  ),
+  dependency(
+    'nlohmann_json',
+    version: '>=3.11',
+    required: io_option,
+    include_type: 'system',
+    not_found_message: 'tfe-io needs it: on Debian, apt install nlohmann-json3-dev',
+  ),
 ]
 # DLPack has no pkg-config file.
 if not cpp.has_header('dlpack/dlpack.h')
-  io_libraries += dependency('dlpack', required: io_option, include_type: 'system')
+  io_libraries += dependency(
+    'dlpack',
+    required: io_option,
+    include_type: 'system',
+    not_found_message: 'tfe-io needs it: on Debian, apt install libdlpack-dev',
+  )
 endif
 tfe_io_dep = declare_dependency(dependencies: [tfe_dep, io_libraries])
 foreach library : io_libraries
@@ -64,6 +80,7 @@ curl_dep = dependency(
   'libcurl',
   version: '>=7.85',
   required: get_option('http'),
+  not_found_message: 'tfe-http needs libcurl: on Debian, apt install libcurl4-openssl-dev',
   include_type: 'system',
 )
 tfe_http_dep = dependency('', required: false)
@@ -82,6 +99,7 @@ grpc_dep = dependency(
   'grpc++',
   version: '>=1.51',
   required: get_option('grpc'),
+  not_found_message: 'tfe-remote needs gRPC: on Debian, apt install libgrpc++-dev',
   include_type: 'system',
 )
 tfe_remote_dep = dependency('', required: false)
@@ -93,7 +111,13 @@ with_grpc = grpc_dep.found() ? ['-DTFE_WITH_GRPC'] : []
 subdir('src/cuda')
 
 # For tfe/mpi.hpp, beside any of the others.
-mpi_dep = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
+mpi_dep = dependency(
+  'mpi',
+  language: 'cpp',
+  required: get_option('mpi'),
+  not_found_message: 'tfe-mpi needs MPI: on Debian, apt install libopenmpi-dev',
+  include_type: 'system',
+)
 tfe_mpi_dep = dependency('', required: false)
 if mpi_dep.found()
   tfe_mpi_dep = declare_dependency(compile_args: '-DTFE_WITH_MPI', dependencies: [tfe_dep, mpi_dep])
@@ -112,16 +136,16 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-install_subdir('include/tfe', install_dir: get_option('includedir'))
-import('pkgconfig').generate(
-  name: 'tfe',
-  description: 'TensorFlow\'s eager runtime as a header-only C++20 library',
-  requires: ['fmt', 'xsimd', 'eigen3'],
-  libraries: '-pthread',
-  extra_cflags: '-pthread',
-)
+subdir('packaging')
 
 suites = get_option('tests')
+if 'all' in suites
+  suites = [
+    'core', 'math', 'runtime', 'ops', 'cpu', 'autodiff', 'train', 'devices', 'cuda', 'mpi', 'http',
+    'remote', 'io', 'monitoring', 'function', 'graph', 'models', 'testing', 'stress', 'api',
+    'examples', 'build', 'conformance',
+  ]
+endif
 subdir('tools')
 subdir('examples')
 subdir('tests')

@@ -82,7 +82,7 @@ def main() -> None:
 
     # For such a filter, tools/bench.sh builds only the models' programs.
     all_cases = [] if re.fullmatch(r"model\w*", arguments.filter) else list_cases(build)
-    names = [*all_cases, *MODEL_CASES, MEMORY_CASE, "runtime", "compile"]
+    names = [*all_cases, *MODEL_CASES, MEMORY_CASE, "runtime", "growth", "compile"]
     chosen = [name for name in names if re.search(arguments.filter, name)]
     if not chosen:
         parser.error(f"'{arguments.filter}' matches none of: {', '.join(names)}")
@@ -112,6 +112,9 @@ def main() -> None:
         print_markdown([["Calls of the LSTM", "Resident memory, kB"], *rows])
     if "runtime" in chosen:
         print_markdown(runtime_table(time_runtime(build, arguments.rounds)))
+    if "growth" in chosen:
+        sys.stdout.flush()
+        subprocess.run([build / "benchmarks" / "growth"], check=True)
     if "compile" in chosen:
         print_markdown(compile_table(build, rounds=min(arguments.rounds, 2)))
 

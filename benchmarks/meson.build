@@ -49,6 +49,13 @@ foreach name : runtime_benchmarks
   )
 endforeach
 
+executable(
+  'runtime_sharing',
+  'runtime_sharing.cpp',
+  dependencies: [benchmark_dep, tfe_precompiled_dep],
+)
+executable('growth', 'growth.cpp', dependencies: tfe_precompiled_dep)
+
 if tfe_remote_dep.found()
   executable('remote_bench', 'remote/main.cpp', dependencies: tfe_remote_dep, build_by_default: false)
 endif

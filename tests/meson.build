@@ -96,11 +96,6 @@ unit_tests = {
   ],
 }
 
-# Each api/NAME.cpp is a program written as a user would, which passes by exiting with 0.
-api_programs = [
-  'design_snippets',
-]
-
 # Where the kernels come from the library, optimising the tests around them only costs time.
 quick_to_build = ['optimization=0']
 parsed_once = ['unity=on', 'unity_size=9']
@@ -185,10 +180,7 @@ if 'stress' in suites
 endif
 
 if 'api' in suites
-  foreach name : api_programs
-    program = executable('api_' + name, 'api' / name + '.cpp', dependencies: kernels_dep)
-    test(name, program, suite: 'api', kwargs: test_settings)
-  endforeach
+  subdir('api')
 endif
 
 if 'examples' in suites
@@ -279,6 +271,18 @@ if 'build' in suites
     'op reference',
     find_program('python3'),
     args: [files('../tools/op_reference.py'), '--check', describe_ops],
+    suite: 'build',
+  )
+  hidden = {
+    'dependencies': tfe_dep,
+    'gnu_symbol_visibility': 'inlineshidden',
+    'override_options': quick_to_build,
+  }
+  inner = shared_library('inner', 'build/two_libraries/inner.cpp', kwargs: hidden)
+  outer = shared_library('outer', 'build/two_libraries/outer.cpp', link_with: inner, kwargs: hidden)
+  test(
+    'two shared libraries',
+    executable('two_libraries', 'build/two_libraries/main.cpp', link_with: outer),
     suite: 'build',
   )
   bits_header_only = executable('bits_header_only', 'build/bits.cpp', dependencies: tfe_dep)

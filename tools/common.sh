@@ -104,10 +104,31 @@ make_venv() {
     cat "$@" >"$stamp"
 }
 
-# configure DIR [MESON_OPTION...]: sets DIR up with exactly these options, silently unless it fails.
+conda_prefixes=${XDG_CACHE_HOME:-$HOME/.cache}/tfe
+
+# install_from_conda PREFIX PACKAGE...: makes PREFIX from conda-forge, unless it has just these.
+install_from_conda() {
+  local prefix=$1 stamp=$1/tfe-packages installer
+  shift
+  [[ -f $stamp && $(<"$stamp") == "$*" ]] && return
+  for installer in micromamba mamba conda; do
+    have "$installer" || continue
+    note "Installing $* into $prefix"
+    rm -rf "$prefix"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels \
+      --channel conda-forge "$@" >&2 && echo "$*" >"$stamp"
+    return
+  done
+  die "$1 comes from conda-forge, which needs micromamba, mamba or conda on the PATH." \
+    "See https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
+}
+
+# configure DIR [MESON_OPTION...]: sets DIR up, silently unless it fails. Unless the options say
+# otherwise, it has all the tests and is for this processor.
 configure() {
   local dir=$1 stamp=$1/configured-with log
   shift
+  set -- -Dtests=all -Dnative=true "$@"
   local settings="$root ${CXX:-} ${CXXFLAGS:-} ${LDFLAGS:-} ${PKG_CONFIG_PATH:-} $*"
   [[ -f $stamp && $(<"$stamp") == "$settings" ]] && return
 

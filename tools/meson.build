@@ -24,5 +24,6 @@ tfe_command = executable(
   'command/device.cpp',
   dependencies: [command_dep, tfe_cuda_dep],
   override_options: ['optimization=0'],
-  build_by_default: 'models' in suites or 'examples' in suites,
+  install: get_option('command').enabled(),
+  build_by_default: get_option('command').enabled() or 'models' in suites or 'examples' in suites,
 )

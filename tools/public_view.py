@@ -15,14 +15,20 @@ HIDDEN_NAMESPACE = re.compile(
     r"^namespace ((?:tfe::)?(?:detail|ops)\b[\w:]*) \{$.*?^\}  // namespace \1$", re.M | re.S
 )
 INHERITED_CLASS = re.compile(
-    rf"(?:^///.*\n)*{TEMPLATE_HEAD}^class (?:{'|'.join(INHERITED)}) \{{\n(?:.*\n)*?^\}};$", re.M
+    rf"(?:^///.*\n)*{TEMPLATE_HEAD}^class (?:{'|'.join(INHERITED)})\b.*\{{\n(?:.*\n)*?^\}};$", re.M
 )
 SPECIALISATION = re.compile(
     rf"{TEMPLATE_HEAD}^(?:struct|class) "
-    r"(?:Kernel|detail::\w+|\w+::(?:formatter|StringMaker|bad_expected_access))<"
+    r"(?:(?:(?:tfe::)?Kernel|\w+::(?:formatter|StringMaker|bad_expected_access))<|detail::)"
     r"(?:[^{]*\{\};|(?:.*\n)*?^\};)$",
     re.M,
 )
+# Functions of those namespaces that are defined outside them, and defaulted copies.
+STRAY_DEFINITION = re.compile(
+    rf"{TEMPLATE_HEAD}^\w[^(\n]* (?:detail|ops::\w+)::\w+\((?:.*\}}$|(?:.*\n)*?^\}}$)", re.M
+)
+DEFAULTED_COPY = re.compile(r"^  (?!friend)\w.*&\) (?:noexcept )?= default;$", re.M)
+ABI_NAMESPACE = re.compile(r"^.*namespace TFE_DETAIL_ABI.*$", re.M)
 
 
 def blank(text: str) -> str:
@@ -40,7 +46,9 @@ def inherited_only(namespace: re.Match[str]) -> str:
 
 def public_view(header: str) -> str:
     header = HIDDEN_NAMESPACE.sub(inherited_only, header)
-    return SPECIALISATION.sub(lambda found: blank(found[0]), header)
+    for hidden in (SPECIALISATION, STRAY_DEFINITION, DEFAULTED_COPY, ABI_NAMESPACE):
+        header = hidden.sub(lambda found: blank(found[0]), header)
+    return header
 
 
 if __name__ == "__main__":

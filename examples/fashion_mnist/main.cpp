@@ -83,8 +83,7 @@ tfe::Status run_on(const tfe::DeviceRef<Device>& device, const Team& team, const
   return {};
 }
 
-tfe::Status run(const Options& options) {
-  const Team team = TFE_TRY(Team::join());
+tfe::Status run(const Team& team, const Options& options) {
   if (options.device == "cpu") return run_on(TFE_TRY(tfe::default_device()), team, options);
 #if defined(TFE_WITH_CUDA)
   const tfe::Context<tfe::Cpu, tfe::Cuda> context;
@@ -107,7 +106,9 @@ int main(int argc, char** argv) {
   const fashion_mnist::InterruptWatcher interrupt;
   const tfe::StopScope stop_scope(interrupt.token());
 
-  const tfe::Status status = fashion_mnist::run(options);
+  // The team outlasts the message: once a rank leaves, the others fail and mpirun kills them all.
+  const auto team = fashion_mnist::Team::join();
+  const tfe::Status status = team ? fashion_mnist::run(*team, options) : tfe::Failure(team.error());
   if (status) return EXIT_SUCCESS;
   if (status.error().code() == tfe::Code::Cancelled) {
     fmt::print(stderr, "Interrupted: training was cancelled and stopped cleanly.\n");

@@ -1,7 +1,8 @@
 zlib_dep = dependency('zlib', required: get_option('demo'), include_type: 'system')
 cli11_dep = dependency('CLI11', required: get_option('demo'), include_type: 'system')
 get_option('demo').require(tfe_io_dep.found(), error_message: 'its checkpoints need the feature io')
-have_demo = zlib_dep.found() and cli11_dep.found() and tfe_io_dep.found()
+is_wanted = suites.length() > 0 or get_option('demo').enabled()
+have_demo = is_wanted and zlib_dep.found() and cli11_dep.found() and tfe_io_dep.found()
 if not have_demo
   subdir_done()
 endif

@@ -2,6 +2,10 @@
 
 // `all_ops.hpp`, with devices in other processes and the worker that serves them. It needs gRPC.
 
+#if !__has_include(<grpcpp/completion_queue.h>)
+#error "tfe/remote.hpp needs gRPC: on Debian, apt install libgrpc++-dev"
+#endif
+
 #include "tfe/core/hide_macros.inc"
 
 #include "tfe/all_ops.hpp"

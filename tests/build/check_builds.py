@@ -90,6 +90,13 @@ def check_layers() -> str:
     return "\n".join(faults)
 
 
+def check_system_calls_stay_together() -> str:
+    system = re.compile(r"^#include <(?:dlfcn|fcntl|io|pthread|sched|sys/\w+|unistd)\.h>", re.M)
+    sources = [*HEADERS.rglob("*.[hi]pp"), *(ROOT / "src").rglob("*.[ch]pp")]
+    strays = [path for path in sources if system.search(path.read_text())]
+    return " ".join(str(path) for path in strays if path.parent != HEADERS / "core" / "system")
+
+
 def check_public_headers_are_listed() -> str:
     listed = (HERE / "public_headers.hpp").read_text()
     headers = {header.name for header in HEADERS.glob("*.hpp")} - {"testing.hpp"}  # Catch2 throws.
@@ -136,6 +143,7 @@ def check_standards_do_not_mix(compiler: Compiler) -> str:
 
 def checks(compiler: Compiler, scratch: Path, every_header: bool) -> Iterator[tuple[str, Check]]:
     yield "includes point one way", check_layers
+    yield "the system's calls are all in core/system/", check_system_calls_stay_together
     yield "public_headers.hpp lists every public header", check_public_headers_are_listed
     yield "the manual's snippets come from examples", check_snippets_come_from_examples
     yield "C++20 and C++23 results don't link", partial(check_standards_do_not_mix, compiler)

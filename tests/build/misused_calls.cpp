@@ -31,4 +31,13 @@ void uses(const tfe::TensorHandle<float>& x, const tfe::TensorHandle<int>& n,
          tfe::map([](auto a) { return -a; }, self));
 }
 
+void messages(const tfe::TensorHandle<float>& x) {
+  MISUSE(11, "more_fields_than_arguments", tfe::invalid_argument("{} {}", self.size()),
+         tfe::invalid_argument("{{{0}}} {0:>3}", self.size()));
+  MISUSE(12, "lone_brace", tfe::invalid_argument("{} }", self.size()),
+         tfe::invalid_argument("{} }}", self.size()));
+  MISUSE(13, "constexpr|constant expression", tfe::invalid_argument("{} {:.2f}", 0.5, self.size()),
+         tfe::invalid_argument("{:.2f} {}", 0.5, self.size()));
+}
+
 }  // namespace misuse

@@ -22,7 +22,7 @@ TEST_CASE("the readers accept the fuzzers' seeds, and survive their findings") {
   CHECK(test::fuzz::checkpoint(contents("graph/formats/snappy.index") +
                                contents("graph/formats/snappy.data-00000-of-00001")));
   CHECK(test::fuzz::npy(contents("graph/formats/text.npy")));
-  CHECK(test::fuzz::safetensors(contents("io/version_1.safetensors")));
+  CHECK(test::fuzz::safetensors(contents("api/stored/checkpoint.safetensors")));
 
   for (const auto& file : std::filesystem::recursive_directory_iterator(tests / "fuzz/findings")) {
     if (file.is_directory() || file.path().parent_path().filename() == "findings") continue;

@@ -40,7 +40,7 @@ tfe::Result<tfe::ConcreteFunction> doubling() {
   return tfe::function([](const Tensor& x) { return x * 2; }).trace(rows_of(2));
 }
 
-/// The model in tests/graph/exported_model.
+/// The model in tests/api/stored/model.
 struct Tally {
   tfe::Status save(const Path& folder) const {
     const auto score = tfe::function([this](const Tensor& x) {
@@ -91,12 +91,7 @@ TEST_CASE("Exported signatures share variables, and keep state between calls") {
 }
 
 TEST_CASE("A model that an earlier version exported still opens") {
-  check_tally(TESTS_FOLDER "/graph/exported_model");
-}
-
-// Hidden, since the point of that model is that it stays as it was written.
-TEST_CASE("Write the exported model anew", "[.]") {
-  REQUIRE_THAT(make_tally().save(TESTS_FOLDER "/graph/exported_model"), IsOk());
+  check_tally(TESTS_FOLDER "/api/stored/model");
 }
 
 TEST_CASE("An exported GraphDef is frozen, in binary and in text") {
@@ -162,7 +157,7 @@ TEST_CASE("An exported training step carries on from the optimiser's state") {
 
 TEST_CASE("A fine-tuned model is saved with its new values") {
   const TemporaryFolder folder;
-  const Path original = TESTS_FOLDER "/graph/exported_model";
+  const Path original = TESTS_FOLDER "/api/stored/model";
   const auto model = unwrap(tfe::SavedModel::load(original));
   unwrap(unwrap(model.variable<float>("dense/kernel")).assign(tfe::tensor<float>({{2}, {3}})));
   REQUIRE_THAT(model.save(folder.path()), IsOk());

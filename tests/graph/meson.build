@@ -11,13 +11,14 @@ graph_tests = executable(
   'media_test.cpp',
   'model_files_test.cpp',
   'op_cases_test.cpp',
+  'recurrence_test.cpp',
   'saved_model_test.cpp',
   'session_test.cpp',
   'text_test.cpp',
   'traced_graph_test.cpp',
   cpp_args: '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
   dependencies: [test_dep, tfe_graph_dep],
-  override_options: quick_to_build + ['unity=on', 'unity_size=7'],
+  override_options: quick_to_build + ['unity=on', 'unity_size=8'],
 )
 test('graph', graph_tests, args: catch2_args, suite: 'graph', kwargs: test_settings)
 

@@ -8,7 +8,7 @@ io_tests = executable(
   'npz_test.cpp',
   'safetensors_test.cpp',
   cpp_args: '-DCHECKPOINT_OF_VERSION_1="@0@"'.format(
-    meson.current_source_dir() / 'version_1.safetensors',
+    meson.current_source_dir() / '../api/stored/checkpoint.safetensors',
   ),
   dependencies: [test_dep, tfe_io_dep],
   override_options: quick_to_build + parsed_once,

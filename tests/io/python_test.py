@@ -155,7 +155,9 @@ class Exchange(unittest.TestCase):
             self.assertEqual(file.metadata(), metadata)
 
     def test_python_reads_a_checkpoint(self) -> None:
-        arrays = safetensors.numpy.load_file(Path(__file__).with_name("version_1.safetensors"))
+        arrays = safetensors.numpy.load_file(
+            Path(__file__).parent / "../api/stored/checkpoint.safetensors"
+        )
         self.assertEqual(arrays["adam/first_moment/0"].tolist(), [2, -4])
 
     def test_bfloat16_as_ml_dtypes_has_it(self) -> None:

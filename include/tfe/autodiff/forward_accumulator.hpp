@@ -10,6 +10,7 @@
 
 namespace tfe {
 
+/// The options of `ForwardAccumulator::jvp`.
 struct JvpOptions {
   /// What to do about a tensor that depends on no watched one.
   Unconnected unconnected = Unconnected::Fail;

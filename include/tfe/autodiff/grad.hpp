@@ -11,10 +11,11 @@
 
 namespace tfe {
 
+/// What the function from `value_and_grad` gives.
 template <class Value, class Gradient>
 struct ValueAndGradient {
-  Value value;
-  Gradient gradient;
+  Value value;        ///< The function's own result.
+  Gradient gradient;  ///< Grouped as the arguments are.
 };
 
 namespace detail {

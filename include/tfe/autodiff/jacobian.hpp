@@ -15,6 +15,7 @@
 
 namespace tfe {
 
+/// The options of `jacobian`.
 struct JacobianOptions {
   /// Runs the callable forward once per element of its argument, in place of one backward pass per
   /// element of its result. That is faster where the result is much the larger.

@@ -62,16 +62,18 @@ class Pullback {
   std::shared_ptr<detail::RecordedFunction> recorded_;
 };
 
+/// What `vjp` gives.
 template <class Value, class Point>
 struct ValueAndPullback {
-  Value value;
-  Pullback<Point> pullback;
+  Value value;               ///< The function's result at the point.
+  Pullback<Point> pullback;  ///< Takes cotangents of the value to the point's.
 };
 
+/// What `jvp` gives.
 template <class Value>
 struct ValueAndTangent {
-  Value value;
-  Value tangent;
+  Value value;    ///< The function's result at the point.
+  Value tangent;  ///< Its derivative in the given direction.
 };
 
 /// `function(x)` and its derivative along `direction`, which has one tensor for each of `x`'s, of

@@ -12,6 +12,7 @@
 
 namespace tfe {
 
+/// The options of a `GradientTape`.
 struct TapeOptions {
   /// Lets the tape answer any number of times. A plain one frees what it saved as it answers.
   bool persistent = false;
@@ -22,6 +23,7 @@ struct TapeOptions {
 /// A target's starting gradient. It converts from any tensor, or a `Result` of one.
 class Seed {
  public:
+  /// A failure comes back from `GradientTape::gradient`.
   template <detail::AnyTensorLike X>
   Seed(const X& x, Location caller = Location::current())
       : tensor_(detail::erased_of(x, detail::gradient_op, caller)) {}
@@ -31,10 +33,11 @@ class Seed {
   Result<AnyTensor> tensor_;
 };
 
+/// The options of `GradientTape::gradient`.
 struct GradientOptions {
   /// One per target, of its dtype and shape. Left out, they are ones.
   std::vector<Seed> seeds{};
-  Unconnected unconnected = Unconnected::Fail;
+  Unconnected unconnected = Unconnected::Fail;  ///< For sources that no target depends on.
 };
 
 namespace detail {
@@ -143,6 +146,7 @@ Status accumulate_seed(AnyTensor& sum, AnyTensor seed) {
 /// gives higher orders. Use and destroy a tape on the thread that made it.
 class GradientTape {
  public:
+  /// Starts recording on this thread.
   explicit GradientTape(const TapeOptions& options = {})
       : recorder_(options.watch_variables), persistent_(options.persistent) {
     detail::Interceptor::put_newest_behind_tangents();
@@ -158,6 +162,7 @@ class GradientTape {
     }));
   }
 
+  /// The same for a braced list of one type.
   template <detail::AnyTensorLike Source>
   void watch(std::initializer_list<Source> sources) {
     watch<std::initializer_list<Source>>(sources);

@@ -27,7 +27,7 @@ class Allocator {
 
 /// What `Context::memory_stats` reports. Bytes are those asked for, without rounding or headers.
 struct MemoryStats {
-  std::size_t bytes_in_use = 0;
+  std::size_t bytes_in_use = 0;  ///< Now.
   /// The most that was in use since the context began, or since `reset_peak_memory`.
   std::size_t peak_bytes = 0;
   /// Requests that were granted.

@@ -29,10 +29,13 @@ TFE_DETAIL_COLD inline Failure null_handle() {
 class AnyTensor {
  public:
   AnyTensor() = default;
+  /// Shares the tensor. Any threads may copy one handle at once.
   AnyTensor(const AnyTensor& other) noexcept : data_(other.data_) {
     if (data_ != nullptr) data_->retain();
   }
+  /// Leaves `other` null.
   AnyTensor(AnyTensor&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
+  /// Lets go of the tensor that it had.
   AnyTensor& operator=(AnyTensor other) noexcept {
     std::swap(data_, other.data_);
     return *this;
@@ -41,11 +44,14 @@ class AnyTensor {
     if (data_ != nullptr) data_->release();
   }
 
+  /// Whether it holds no tensor. Every op refuses such a handle.
   [[nodiscard]] bool is_null() const { return data_ == nullptr; }
+  /// `DType::Invalid` for a null handle.
   [[nodiscard]] DType dtype() const { return is_null() ? DType::Invalid : data_->dtype; }
 
   /// What was known of the shape when the handle was made. `tfe::shape` waits for the rest.
   [[nodiscard]] const Shape& shape() const& { return is_null() ? no_shape() : data_->shape; }
+  /// A copy, since a reference would outlive a temporary.
   [[nodiscard]] Shape shape() const&& { return shape(); }
   /// The number of axes, or `Shape::unknown`.
   [[nodiscard]] int rank() const { return shape().rank(); }

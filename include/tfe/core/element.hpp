@@ -15,7 +15,9 @@
 
 namespace tfe {
 
+/// Two floats.
 using complex64 = std::complex<float>;
+/// Two doubles.
 using complex128 = std::complex<double>;
 
 /// A tensor's element type at run time. `dtype_of<T>` gives the one for a C++ type.
@@ -84,6 +86,7 @@ constexpr const DTypeFacts& facts_of(DType dtype) {
 template <class T>
 concept Element = (detail::ElementTypes::index_of<T>() < detail::ElementTypes::size);
 
+/// The dtype of a C++ type.
 template <Element T>
 inline constexpr DType dtype_of = static_cast<DType>(detail::ElementTypes::index_of<T>());
 
@@ -95,43 +98,57 @@ constexpr std::size_t size_of(DType dtype) { return detail::facts_of(dtype).size
 
 /// A set of dtypes, such as those that an op allows. Combine sets with `|` and `&`.
 struct DTypeSet {
+  /// The set of just these.
   constexpr DTypeSet(std::initializer_list<DType> members) {
     for (const DType dtype : members) bits |= 1U << static_cast<unsigned>(dtype);
   }
 
+  /// Whether `dtype` is a member.
   [[nodiscard]] constexpr bool contains(DType dtype) const {
     return dtype < DType::Invalid && ((bits >> static_cast<unsigned>(dtype)) & 1U) != 0;
   }
 
+  /// Their union.
   friend constexpr DTypeSet operator|(DTypeSet a, DTypeSet b) {
     a.bits |= b.bits;
     return a;
   }
 
+  /// Their intersection.
   friend constexpr DTypeSet operator&(DTypeSet a, DTypeSet b) {
     a.bits &= b.bits;
     return a;
   }
 
+  /// One for each member. It is public so that a set can be a template's argument.
   std::uint32_t bits = 0;
 };
 
 /// The usual sets of dtypes.
 namespace dtypes {
+/// Just bool.
 inline constexpr DTypeSet boolean = {DType::Bool};
+/// Of 8 to 64 bits.
 inline constexpr DTypeSet signed_integer = {DType::Int8, DType::Int16, DType::Int32, DType::Int64};
+/// Signed and unsigned.
 inline constexpr DTypeSet integer =
     signed_integer | DTypeSet{DType::UInt8, DType::UInt16, DType::UInt32, DType::UInt64};
+/// The real floating-point dtypes.
 inline constexpr DTypeSet floating = {DType::Float16, DType::BFloat16, DType::Float32,
                                       DType::Float64};
+/// Both complex dtypes.
 inline constexpr DTypeSet complex = {DType::Complex64, DType::Complex128};
 /// The dtypes that have gradients.
 inline constexpr DTypeSet inexact = floating | complex;
+/// Those that have an order.
 inline constexpr DTypeSet real = integer | floating;
+/// All but bool.
 inline constexpr DTypeSet numeric = real | complex;
+/// Every `Element`.
 inline constexpr DTypeSet all = numeric | boolean;
 }  // namespace dtypes
 
+/// Writes its `name_of`.
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, DType dtype) {
   return out << name_of(dtype);

@@ -70,10 +70,13 @@ class Error {
                          .message = std::move(message),
                          .location = location}) {}
 
+  /// Shares the message.
   Error(const Error& other) noexcept : state_(other.state_) {
     if (state_ != nullptr) state_->references.fetch_add(1, std::memory_order_relaxed);
   }
+  /// Leaves `other` with a message that says so.
   Error(Error&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  /// Lets go of what it had.
   Error& operator=(Error other) noexcept {
     std::swap(state_, other.state_);
     return *this;
@@ -82,11 +85,13 @@ class Error {
     if (state_ != nullptr) release(state_);
   }
 
+  /// Never `Code::Ok`.
   [[nodiscard]] Code code() const { return state().code; }
   /// The rule that was broken and what arrived, without code, op or location.
   [[nodiscard]] const std::string& message() const { return state().message; }
   /// The op or function that failed; empty if there is none.
   [[nodiscard]] const std::string& op() const { return state().op; }
+  /// The user's line that led to it.
   [[nodiscard]] Location location() const { return state().location; }
 
   /// The same failure, attributed to `op` called at `location`.
@@ -107,6 +112,7 @@ class Error {
     return a.code() == b.code() && a.message() == b.message();
   }
 
+  /// Writes `to_string()`.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                       const Error& error) {
@@ -136,6 +142,7 @@ class Error {
 
 }  // namespace TFE_DETAIL_ABI
 
+/// Writes its `name_of`.
 template <class Traits>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, Code code) {
   return out << name_of(code);

@@ -3,6 +3,10 @@
 // Formats messages with fmt. Its own functions are instantiated anew for each list of argument
 // types, which took a fifth of the time to parse tfe; these cost something for each type alone.
 
+#if !__has_include(<fmt/format.h>)
+#error "tfe needs fmt: on Debian, apt install libfmt-dev"
+#endif
+
 #include <fmt/format.h>
 
 #include <array>

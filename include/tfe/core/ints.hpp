@@ -36,9 +36,11 @@ concept IntegerRange =
 class Ints : public detail::SmallVector<std::int64_t, 6> {
  public:
   Ints() = default;
+  /// From integers of any mix of types.
   [[gnu::noinline]] Ints(std::initializer_list<detail::AnyInteger> values) {
     for (const detail::AnyInteger integer : values) push_back(integer.value);
   }
+  /// From any range of integers.
   template <class Range>
     requires(!std::is_base_of_v<Ints, Range>) && detail::IntegerRange<Range>
   Ints(const Range& values) {

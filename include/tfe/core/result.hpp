@@ -9,10 +9,13 @@
 #include <utility>
 
 #include "tfe/core/error.hpp"
+#include "tfe/core/unique_number.inc"
 
 #if defined(__cpp_lib_expected)
 #include <expected>
 #define TFE_DETAIL_EXPECTED std
+#elif !__has_include(<tl/expected.hpp>)
+#error "Before C++23, tfe needs tl-expected: on Debian, apt install libexpected-dev"
 #else
 #include <tl/expected.hpp>
 #define TFE_DETAIL_EXPECTED tl
@@ -129,25 +132,15 @@ T unwrap(Result<T> result) {
 /// Evaluates to a `Result`'s value, or returns its error from the enclosing function:
 /// `auto y = TFE_TRY(tfe::relu(x));`. Keep it out of an aggregate's braces, where GCC doesn't
 /// destroy the members before it when it returns.
-#define TFE_TRY(...) TFE_DETAIL_TRY(TFE_DETAIL_TRIED, __VA_ARGS__)
-
-// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
-// Nested uses must not warn of shadowing, and Clang's -Wpedantic warns of `__COUNTER__`.
-#if defined(__clang__)
-#define TFE_DETAIL_TRIED tfe_tried
-#define TFE_DETAIL_DECLARE(name)                                                                \
-  _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wshadow\"") auto name = \
-      _Pragma("clang diagnostic pop")
-#else
-#define TFE_DETAIL_TRIED TFE_DETAIL_JOIN(tfe_tried_, __COUNTER__)
-#define TFE_DETAIL_DECLARE(name) auto name =
-#endif
+#define TFE_TRY(...) \
+  TFE_DETAIL_TRY(TFE_DETAIL_JOIN(tfe_tried_, TFE_DETAIL_UNIQUE_NUMBER), __VA_ARGS__)
 
 #define TFE_DETAIL_JOIN(a, b) TFE_DETAIL_JOIN_TOKENS(a, b)
 #define TFE_DETAIL_JOIN_TOKENS(a, b) a##b
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared here.
 #define TFE_DETAIL_TRY(name, ...)                     \
   __extension__({                                     \
-    TFE_DETAIL_DECLARE(name)(__VA_ARGS__);            \
+    auto name = (__VA_ARGS__);                        \
     if (!name.has_value()) [[unlikely]]               \
       return ::tfe::Failure(std::move(name.error())); \
     ::tfe::detail::take_value(name);                  \

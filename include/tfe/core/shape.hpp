@@ -22,7 +22,9 @@ class Shape {
   static constexpr int max_rank = 254;
 
   Shape() = default;
+  /// From integers of any mix of types. A negative one is unknown.
   Shape(std::initializer_list<detail::AnyInteger> sizes) : sizes_(sizes) {}
+  /// From any range of integers.
   template <class Range>
     requires(!std::is_same_v<Range, Shape>) && detail::IntegerRange<Range>
   Shape(const Range& sizes) : sizes_(sizes) {}
@@ -34,6 +36,7 @@ class Shape {
     return shape;
   }
 
+  /// Whether the number of axes is known.
   [[nodiscard]] bool has_rank() const { return has_rank_; }
   /// The number of axes, or `unknown`.
   [[nodiscard]] int rank() const { return has_rank_ ? static_cast<int>(sizes_.size()) : -1; }
@@ -69,6 +72,7 @@ class Shape {
   std::int64_t operator[](Index axis) const {
     return sizes_[axis];
   }
+  /// The same, to change it.
   template <std::integral Index>
   std::int64_t& operator[](Index axis) {
     return sizes_[axis];
@@ -77,15 +81,20 @@ class Shape {
   /// Adds a last axis.
   void push_back(std::int64_t size) { sizes_.push_back(size); }
 
+  /// Empty if the rank is unknown.
   [[nodiscard]] const Ints& sizes() const { return sizes_; }
+  /// Iterates over the sizes.
   [[nodiscard]] const std::int64_t* begin() const { return sizes_.begin(); }
+  /// Past the last size.
   [[nodiscard]] const std::int64_t* end() const { return sizes_.end(); }
 
   /// Such as "[2,3]", or "[...]" for an unknown rank.
   [[nodiscard]] std::string to_string() const { return has_rank_ ? sizes_.to_string() : "[...]"; }
 
+  /// Unknown sizes equal only each other.
   friend bool operator==(const Shape&, const Shape&) = default;
 
+  /// Writes `to_string()`.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                       const Shape& shape) {

@@ -34,7 +34,7 @@ struct AnyList {};
 /// the handle itself. Its shape has unknown rank.
 template <class R = void>
 struct Resource {
-  using type = R;
+  using type = R;  ///< The resource's class.
 };
 }  // namespace arg
 

@@ -18,17 +18,18 @@ concept DeviceType = requires {
 
 /// The host processor's kernels.
 struct Cpu {
-  static constexpr std::string_view name = "CPU";
+  static constexpr std::string_view name = "CPU";  ///< As in a device's name.
 };
 
 /// The kernels of NVIDIA's GPUs, which `tfe/cuda.hpp` supplies.
 struct Cuda {
-  static constexpr std::string_view name = "GPU";
+  static constexpr std::string_view name = "GPU";  ///< As in a device's name.
 };
 
 /// The family of every device that a plugin adds; see `tfe/plugin.hpp`. Its kernels are found by
 /// name when an op runs, so a missing one is `Code::NotFound` and not a compile error.
 struct Plugin {
+  /// Each plugin's devices have a name of their own.
   static constexpr std::string_view name = "PLUGIN";
 };
 
@@ -77,10 +78,11 @@ struct Negatable {
 template <Element T, DeviceType Device>
 class TensorHandle : detail::Negatable<T, Device> {
  public:
-  using value_type = T;
-  using device_type = Device;
+  using value_type = T;        ///< The elements' type.
+  using device_type = Device;  ///< The kernel family.
 
   TensorHandle() = default;
+  /// For tfe's own use. `as` checks the dtype and the device.
   TensorHandle(detail::Unchecked /*tag*/, AnyTensor tensor) noexcept : tensor_(std::move(tensor)) {}
 
   /// Inside a gradient rule, tensors that the rule makes mix with those that it was given.
@@ -90,19 +92,29 @@ class TensorHandle : detail::Negatable<T, Device> {
 
   /// The same tensor without its static type. `tfe::as` is the way back.
   [[nodiscard]] const AnyTensor& erased() const& { return tensor_; }
+  /// The same, which leaves this handle null.
   [[nodiscard]] AnyTensor erased() && { return std::move(tensor_); }
+  /// So that it can go wherever an `AnyTensor` can.
   operator const AnyTensor&() const { return tensor_; }
 
+  /// Whether it holds no tensor. Every op refuses such a handle.
   [[nodiscard]] bool is_null() const { return tensor_.is_null(); }
+  /// That of `T`.
   [[nodiscard]] static constexpr DType dtype() { return dtype_of<T>; }
+  /// As `AnyTensor::shape`: it is partial until a traced or pending size is known.
   [[nodiscard]] const Shape& shape() const& { return tensor_.shape(); }
+  /// A copy, since a reference would outlive a temporary.
   [[nodiscard]] Shape shape() const&& { return tensor_.shape(); }
+  /// As `AnyTensor::rank`.
   [[nodiscard]] int rank() const { return tensor_.rank(); }
+  /// As `AnyTensor::size`.
   [[nodiscard]] std::int64_t size() const { return tensor_.size(); }
+  /// As `AnyTensor::dim`.
   [[nodiscard]] Result<std::int64_t> dim(std::int64_t axis,
                                          Location caller = Location::current()) const {
     return tensor_.dim(axis, caller);
   }
+  /// As `AnyTensor::device_name`.
   [[nodiscard]] std::string_view device_name() const { return tensor_.device_name(); }
 
  private:

@@ -14,18 +14,27 @@ namespace tfe {
 template <class T>
 class View {
  public:
-  using value_type = std::remove_const_t<T>;
+  using value_type = std::remove_const_t<T>;  ///< The elements' type, without `const`.
 
+  /// For tfe's own use.
   explicit View(const AnyTensor& tensor)
       : tensor_(&tensor), data_(static_cast<T*>(detail::data_of(tensor)->data)) {}
 
+  /// The first element. They are dense and row-major.
   [[nodiscard]] T* data() const { return data_; }
+  /// The number of elements.
   [[nodiscard]] std::int64_t size() const { return detail::data_of(*tensor_)->count; }
+  /// It is fully known.
   [[nodiscard]] const Shape& shape() const { return detail::data_of(*tensor_)->shape; }
+  /// The number of axes.
   [[nodiscard]] int rank() const { return shape().rank(); }
+  /// All the elements.
   [[nodiscard]] std::span<T> span() const { return {data_, static_cast<std::size_t>(size())}; }
+  /// The same as `data()`.
   [[nodiscard]] T* begin() const { return data_; }
+  /// Past the last element.
   [[nodiscard]] T* end() const { return data_ + size(); }
+  /// By row-major position, which is not checked.
   template <std::integral Index>
   T& operator[](Index index) const {
     return data_[index];
@@ -42,11 +51,16 @@ class View {
 /// A kernel's output whose dtype an attribute chose.
 class AnyView {
  public:
+  /// For tfe's own use.
   explicit AnyView(const AnyTensor& tensor) : tensor_(&tensor) {}
 
+  /// The one that the op chose.
   [[nodiscard]] DType dtype() const { return tensor_->dtype(); }
+  /// The number of elements.
   [[nodiscard]] std::int64_t size() const { return tensor_->size(); }
+  /// It is fully known.
   [[nodiscard]] const Shape& shape() const { return tensor_->shape(); }
+  /// The tensor that it is a view of.
   [[nodiscard]] const AnyTensor& tensor() const { return *tensor_; }
 
   /// The elements. `dtype()` must be that of `T`.
@@ -62,14 +76,19 @@ class AnyView {
 /// A kernel's input of any integer dtype, read as 64-bit indices.
 class IndexView {
  public:
+  /// For tfe's own use.
   explicit IndexView(const AnyTensor& tensor) : tensor_(detail::data_of(tensor)) {}
 
+  /// The number of indices.
   [[nodiscard]] std::int64_t size() const { return tensor_->count; }
+  /// It is fully known.
   [[nodiscard]] const Shape& shape() const { return tensor_->shape; }
   /// The elements as they are stored, for a kernel that hands them to a GPU.
   [[nodiscard]] const void* data() const { return tensor_->data; }
+  /// Any integer dtype.
   [[nodiscard]] DType dtype() const { return tensor_->dtype; }
 
+  /// By row-major position, which is not checked. Neither is the index that it gives.
   std::int64_t operator[](std::int64_t index) const {
     switch (tensor_->dtype) {
       case DType::Int8: return read<std::int8_t>(index);

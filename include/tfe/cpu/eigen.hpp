@@ -61,6 +61,7 @@ auto as_array(View<T> view) {
 template <Element T>
 class MatrixMap : public Eigen::Map<const RowMajorMatrix<T>> {
  public:
+  /// For tfe's own use. `to_eigen` makes one.
   explicit MatrixMap(Values<T> elements)
       : Eigen::Map<const RowMajorMatrix<T>>(detail::matrix_over(elements.data(), elements.shape())),
         elements_(std::move(elements)) {}

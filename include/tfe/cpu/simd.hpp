@@ -2,6 +2,10 @@
 
 // The vectors of elementwise ops and reductions, at the instruction set of the user's flags.
 
+#if !__has_include(<xsimd/xsimd.hpp>)
+#error "tfe needs xsimd: on Debian, apt install libxsimd-dev"
+#endif
+
 #include <array>
 #include <cstddef>
 #include <cstdint>

@@ -30,17 +30,19 @@ struct Discovery<Cuda> {
 
 namespace cuda {
 
+/// What CUDA says of one GPU.
 struct Properties {
   /// Such as "NVIDIA H100 80GB HBM3".
   std::string name;
   /// Such as 90, for compute capability 9.0.
   int capability = 0;
-  int multiprocessors = 0;
-  std::size_t memory_bytes = 0;
+  int multiprocessors = 0;       ///< How many it has.
+  std::size_t memory_bytes = 0;  ///< In all, whether in use or not.
 };
 
 // Each of these takes one GPU, and refuses a custom device that is made of several.
 
+/// Those of the GPU behind `device`.
 Result<Properties> properties(const Result<DeviceRef<Cuda>>& device,
                               Location caller = Location::current());
 

@@ -22,14 +22,16 @@ struct CustomTensor {
   /// A tensor that is kept just as it is.
   CustomTensor(const AnyTensor& tensor)
       : dtype(tensor.dtype()), shape(tensor.shape()), parts{tensor} {}
+  /// The same from a typed handle.
   template <class T, class Device>
   CustomTensor(const TensorHandle<T, Device>& tensor) : CustomTensor(tensor.erased()) {}
+  /// A value of the given dtype and shape, which stands on any tensors.
   CustomTensor(DType element_type, const Shape& sizes, std::vector<AnyTensor> contents)
       : dtype(element_type), shape(sizes), parts(std::move(contents)) {}
 
-  DType dtype;
-  Shape shape;
-  std::vector<AnyTensor> parts;
+  DType dtype;                   ///< As ops see it.
+  Shape shape;                   ///< As ops see it.
+  std::vector<AnyTensor> parts;  ///< The tensors of other devices that it stands on.
 };
 
 /// One op that has reached a custom device. It is valid until `CustomDevice::execute` returns.

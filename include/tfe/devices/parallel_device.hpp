@@ -98,6 +98,7 @@ class ParallelDevice : public DeviceRef<Device> {
   }
 };
 
+/// The options of `parallel_device`.
 struct ParallelOptions {
   /// A full device name. Left out, it is the first free one of ".../device:PARALLEL:0", 1, ...
   std::string name{};

@@ -29,16 +29,18 @@ struct ExportedVariable {
 /// A trace, with names for its tensors: `{f.trace(spec), {"image"}, {"scores"}}`. A name is a
 /// letter or digit, followed by those and any of `_.-/`. An empty list keeps the trace's own names.
 struct ExportedFunction {
+  /// From a trace, or a `Result` of one, whose error the export then gives.
   template <std::convertible_to<Result<ConcreteFunction>> Traced>
   ExportedFunction(const Traced& traced, std::vector<std::string> input_names = {},
                    std::vector<std::string> output_names = {})
       : function(traced), inputs(std::move(input_names)), outputs(std::move(output_names)) {}
 
-  Result<ConcreteFunction> function;
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
+  Result<ConcreteFunction> function;  ///< What is exported.
+  std::vector<std::string> inputs;    ///< One name for each, or none.
+  std::vector<std::string> outputs;   ///< One name for each, or none.
 };
 
+/// The options of `export_saved_model` and `export_graph_def`.
 struct ExportOptions {
   /// Such as `{{"kernel", kernel}, {"bias", bias}}`. A SavedModel has these even if no function
   /// uses them, and numbers the others.

@@ -48,7 +48,9 @@ class LoadedModel {
     return list_variables(!restore->program && !meta_.restore_op.empty());
   }
 
-  [[nodiscard]] const ModelFiles& files() const { return *environment_->files; }
+  [[nodiscard]] const std::shared_ptr<const ModelFiles>& files() const {
+    return environment_->files;
+  }
   [[nodiscard]] const MetaGraph& meta() const { return meta_; }
   [[nodiscard]] const std::vector<ModelVariable>& variables() const { return variables_; }
   /// Null if there are several, and none is the default.

@@ -14,6 +14,7 @@ struct GraphPasses {
   /// Joins neighbouring ops into one kernel, which may round differently.
   bool fuse = true;
 
+  /// With every switch off.
   static constexpr GraphPasses none() { return {false, false, false, false}; }
 };
 

@@ -22,6 +22,7 @@ class LoadedModel;
 struct CompiledSignature;
 }  // namespace detail
 
+/// The options of `SavedModel::load`.
 struct ModelOptions {
   /// Those of the meta graph to load. If there are none: the only one, that tagged "serve", or that
   /// without tags.
@@ -32,7 +33,7 @@ struct ModelOptions {
   /// A CPU or a GPU, which holds the variables and gets the outputs. What a GPU has no kernel for
   /// runs on the CPU.
   GraphDevice device = default_device();
-  GraphPasses passes{};
+  GraphPasses passes{};  ///< The optimisations that its signatures get.
   /// Follows symbolic links that lead out of the model's folder, so set it only for a model that
   /// you trust. The links of a Hugging Face cache work without it.
   bool follow_links = false;
@@ -42,14 +43,14 @@ struct ModelOptions {
 struct EmbeddedFile {
   /// Within the model's folder, such as "variables/variables.index".
   std::string name;
-  std::span<const std::byte> bytes;
+  std::span<const std::byte> bytes;  ///< All of the file.
 };
 
 /// An input or output of a signature. A sparse one, "x", is listed as "x/indices", "x/values" and
 /// "x/dense_shape", and any other composite as "x/0", "x/1" and so on.
 struct SignatureTensor {
-  std::string name;
-  DType dtype = DType::Invalid;
+  std::string name;              ///< Its key in the signature.
+  DType dtype = DType::Invalid;  ///< An input must have just this one.
   /// It may be partial.
   Shape shape = Shape::unknown_rank();
   /// Whether it is an input that may be left out.
@@ -58,11 +59,11 @@ struct SignatureTensor {
 
 /// One of a model's variables. Its signatures see every change to it.
 struct ModelVariable {
-  std::string name;
-  DType dtype = DType::Invalid;
+  std::string name;              ///< As `SavedModel::variable` takes it.
+  DType dtype = DType::Invalid;  ///< Of its value.
   /// As it was loaded.
   Shape shape = Shape::unknown_rank();
-  bool trainable = false;
+  bool trainable = false;  ///< As the model's author marked it.
   /// The `DType::Resource` handle.
   AnyTensor resource{};
 
@@ -90,9 +91,11 @@ class ModelSignature {
   ModelSignature& operator=(const ModelSignature&) = default;
   ~ModelSignature() = default;
 
+  /// As `SavedModel::signature` takes it.
   [[nodiscard]] TFE_DETAIL_LINKED const std::string& name() const;
-  /// Both are sorted by name.
+  /// Sorted by name.
   [[nodiscard]] TFE_DETAIL_LINKED const std::vector<SignatureTensor>& inputs() const;
+  /// Sorted by name.
   [[nodiscard]] TFE_DETAIL_LINKED const std::vector<SignatureTensor>& outputs() const;
 
   /// A wrong name, dtype or shape is `InvalidArgument`, with the ones expected. Tapes record it.

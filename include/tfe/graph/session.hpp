@@ -23,11 +23,12 @@ namespace detail {
 class SessionState;
 }  // namespace detail
 
+/// The options of `Session::create` and `Session::load`.
 struct SessionOptions {
   /// A CPU or a GPU, which holds the variables and gets the outputs. What a GPU has no kernel for
   /// runs on the CPU.
   GraphDevice device = default_device();
-  GraphPasses passes{};
+  GraphPasses passes{};  ///< The optimisations that its runs get.
   /// The folder or URL under which the graph may read files. If it is empty, it may read none.
   std::filesystem::path folder{};
   /// Follows symbolic links that lead out of that folder.
@@ -38,6 +39,7 @@ struct SessionOptions {
   std::size_t cached_programs = 64;
 };
 
+/// The options of `Session::import_graph`.
 struct ImportOptions {
   /// With "p", node "a" becomes "p/a".
   std::string prefix{};
@@ -56,6 +58,7 @@ struct ImportOptions {
   bool allow_unknown_ops = false;
 };
 
+/// What `Session::import_graph` gives.
 struct ImportResult {
   /// Such as "p/a:0".
   std::vector<std::string> return_tensors{};

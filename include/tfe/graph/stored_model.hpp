@@ -61,6 +61,10 @@ TFE_DETAIL_LINKED ModelRequest init_request(const MetaGraph& meta);
 TFE_DETAIL_LINKED SignatureRequest signature_request(const MetaGraph& meta,
                                                      const SignatureData& signature);
 
+/// Fails unless the graph among `files` still has the nodes that were loaded from it.
+TFE_DETAIL_LINKED Status check_unchanged(const std::shared_ptr<const ModelFiles>& files,
+                                         const MetaGraph& loaded);
+
 /// Writes a model's files anew, with the present values of `variables`. export.ipp defines it.
 TFE_DETAIL_LINKED Status save_with_values(const std::filesystem::path& folder,
                                           const ModelFiles& files, const MetaGraph& meta,

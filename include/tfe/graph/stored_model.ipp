@@ -139,6 +139,14 @@ inline ByName<const TensorInfo*> flattened(const ByName<TensorInfo>& tensors) {
 
 }  // namespace stored
 
+TFE_DETAIL_LINKED Status check_unchanged(const std::shared_ptr<const ModelFiles>& files,
+                                         const MetaGraph& loaded) {
+  const StoredModel now = TFE_TRY(stored::open_among(*files, files, {.tags = loaded.tags}));
+  if (std::ranges::equal(now.meta.graph.nodes, loaded.graph.nodes, {}, &Node::name, &Node::name))
+    return {};
+  return fail(Code::FailedPrecondition, "the original has changed since the model was loaded");
+}
+
 TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path) {
   const std::string name = file_name_of(path);
   if (name == "saved_model.pb" || name == "saved_model.pbtxt") return true;

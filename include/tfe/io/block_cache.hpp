@@ -23,6 +23,7 @@
 
 namespace tfe {
 
+/// The options of a `BlockCache`.
 struct BlockCacheOptions {
   /// Files are fetched in aligned blocks of this many bytes. Zero turns the cache off.
   std::size_t block_size = std::size_t{1} << 20;
@@ -95,6 +96,7 @@ class BlockCache {
     blocks_.drop_all();
   }
 
+  /// Of all the blocks that it holds now.
   [[nodiscard]] std::size_t stored_bytes() const {
     const std::lock_guard lock(mutex_);
     return blocks_.stored_bytes();

@@ -33,6 +33,7 @@ concept HasState = requires(X& x) {
 /// mistake in `add` is reported by `save` and `restore`. Call those between steps.
 class Checkpoint {
  public:
+  /// Adds a variable, which `save` reads and `restore` assigns.
   template <Element T, DeviceType Device>
   Checkpoint& add(const std::string& name, const Variable<T, Device>& variable) {
     return add_part(

@@ -2,6 +2,10 @@
 
 // What tfe uses of zlib: CRC-32, and deflate without a wrapper.
 
+#if !__has_include(<zlib.h>)
+#error "tfe/io.hpp needs zlib: on Debian, apt install zlib1g-dev"
+#endif
+
 #include <zlib.h>
 
 #include <algorithm>

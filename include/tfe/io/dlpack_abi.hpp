@@ -2,6 +2,10 @@
 
 // DLPack's structs and type codes, whichever version of its header is installed.
 
+#if !__has_include(<dlpack/dlpack.h>)
+#error "tfe/io.hpp needs DLPack: on Debian, apt install libdlpack-dev"
+#endif
+
 #include <dlpack/dlpack.h>
 
 #include <array>

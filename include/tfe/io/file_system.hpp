@@ -27,6 +27,7 @@ class RandomAccessFile {
   RandomAccessFile& operator=(const RandomAccessFile&) = delete;
   virtual ~RandomAccessFile() = default;
 
+  /// In bytes.
   [[nodiscard]] virtual std::uint64_t size() const = 0;
 
   /// Text that differs whenever the bytes do. Loads of one URL share cached blocks while it stays

@@ -2,6 +2,10 @@
 
 // Every call to libcurl.
 
+#if !__has_include(<curl/curl.h>)
+#error "tfe/http.hpp needs libcurl: on Debian, apt install libcurl4-openssl-dev"
+#endif
+
 #include <curl/curl.h>
 
 #include <algorithm>

@@ -10,8 +10,9 @@
 
 namespace tfe {
 
+/// The options of `mount_http`.
 struct HttpOptions {
-  BlockCacheOptions cache{};
+  BlockCacheOptions cache{};  ///< For the blocks that were downloaded.
   /// How long a request may wait for a connection, or for its next bytes.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
   /// How often a request is tried, from 1 to 16, while it is `Unavailable` or times out.

@@ -75,12 +75,16 @@ class NamedTensors {
                               caller);
   }
 
+  /// Whether an entry has that name.
   [[nodiscard]] bool contains(std::string_view name) const { return entries_.contains(name); }
+  /// The number of entries.
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
+  /// Whether there is no entry.
   [[nodiscard]] bool empty() const { return entries_.empty(); }
 
   /// Over pairs of a `std::string` and a `Result<AnyTensor>`.
   [[nodiscard]] auto begin() const { return entries_.begin(); }
+  /// Past the last entry.
   [[nodiscard]] auto end() const { return entries_.end(); }
 
  private:

@@ -21,11 +21,13 @@
 
 namespace tfe {
 
+/// The options of `save_npz`.
 struct SaveNpzOptions {
   /// Deflates the arrays, as `numpy.savez_compressed` does.
   bool compress = false;
 };
 
+/// The options of `load_npz`.
 struct LoadNpzOptions {
   /// The most that the arrays may unpack to, in all. The machine's memory is always a limit.
   std::uint64_t max_bytes = UINT64_MAX;

@@ -12,10 +12,11 @@ namespace tfe {
 
 /// What a safetensors file holds.
 struct Safetensors {
-  NamedTensors tensors;
-  SafetensorsMetadata metadata;
+  NamedTensors tensors;          ///< By their names in the file.
+  SafetensorsMetadata metadata;  ///< Empty if the file has none.
 };
 
+/// The options of `load_safetensors`.
 struct LoadSafetensorsOptions {
   /// Tensors share the file's pages, which are read when they are first used. While such a tensor
   /// lives, the file may be deleted or replaced, as tfe's savers do, but not written in place.

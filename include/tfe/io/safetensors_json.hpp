@@ -2,6 +2,10 @@
 
 // The JSON that starts a safetensors file.
 
+#if !__has_include(<nlohmann/json.hpp>)
+#error "tfe/io.hpp needs nlohmann-json: on Debian, apt install nlohmann-json3-dev"
+#endif
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>

@@ -13,6 +13,7 @@ namespace tfe {
 struct LeakyReluOptions {
   /// The slope below zero. The default is TensorFlow's, a float.
   double alpha = 0.2F;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.attribute("alpha", alpha); }
 };
 

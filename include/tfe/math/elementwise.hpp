@@ -14,6 +14,7 @@ namespace tfe {
 /// `Attrs`, they are the first argument of `apply` and `derivative`.
 struct Elementwise {
   struct Attrs {};
+  /// The result may take the buffer of an operand that nobody else holds.
   static constexpr bool in_place = true;
 };
 

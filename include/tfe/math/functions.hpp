@@ -203,18 +203,31 @@ namespace math {
 
 /// The functions of the same names in `<cmath>`.
 constexpr auto abs(auto x) { return detail::fn::Abs::apply(x); }
+/// e to the power x.
 constexpr auto exp(auto x) { return detail::fn::Exp::apply(x); }
+/// exp(x) - 1, accurately near 0.
 constexpr auto expm1(auto x) { return detail::fn::Expm1::apply(x); }
+/// The natural logarithm.
 constexpr auto log(auto x) { return detail::fn::Log::apply(x); }
+/// log(1 + x), accurately near 0.
 constexpr auto log1p(auto x) { return detail::fn::Log1p::apply(x); }
+/// The square root.
 constexpr auto sqrt(auto x) { return detail::fn::Sqrt::apply(x); }
+/// The hyperbolic tangent.
 constexpr auto tanh(auto x) { return detail::fn::Tanh::apply(x); }
+/// The sine, of radians.
 constexpr auto sin(auto x) { return detail::fn::Sin::apply(x); }
+/// The cosine, of radians.
 constexpr auto cos(auto x) { return detail::fn::Cos::apply(x); }
+/// The error function.
 constexpr auto erf(auto x) { return detail::fn::Erf::apply(x); }
+/// Rounds down.
 constexpr auto floor(auto x) { return detail::fn::Floor::apply(x); }
+/// Rounds up.
 constexpr auto ceil(auto x) { return detail::fn::Ceil::apply(x); }
+/// Rounds to the nearest whole number, and a tie to the even one.
 constexpr auto rint(auto x) { return detail::fn::Rint::apply(x); }
+/// `base` to the power `exponent`.
 constexpr auto pow(auto base, auto exponent) { return detail::fn::Pow::apply(base, exponent); }
 
 /// 1 / (1 + exp(-x)).

@@ -95,14 +95,23 @@ namespace math {
 
 /// The functions of the same names in `<cmath>`.
 constexpr auto tan(auto x) { return detail::fn::Tan::apply(x); }
+/// The inverse sine, in radians.
 constexpr auto asin(auto x) { return detail::fn::Asin::apply(x); }
+/// The inverse cosine, in radians.
 constexpr auto acos(auto x) { return detail::fn::Acos::apply(x); }
+/// The inverse tangent, in radians.
 constexpr auto atan(auto x) { return detail::fn::Atan::apply(x); }
+/// The angle of the point (x, y), from -π to π.
 constexpr auto atan2(auto y, auto x) { return detail::fn::Atan2::apply(y, x); }
+/// The hyperbolic sine.
 constexpr auto sinh(auto x) { return detail::fn::Sinh::apply(x); }
+/// The hyperbolic cosine.
 constexpr auto cosh(auto x) { return detail::fn::Cosh::apply(x); }
+/// The inverse hyperbolic sine.
 constexpr auto asinh(auto x) { return detail::fn::Asinh::apply(x); }
+/// The inverse hyperbolic cosine.
 constexpr auto acosh(auto x) { return detail::fn::Acosh::apply(x); }
+/// The inverse hyperbolic tangent.
 constexpr auto atanh(auto x) { return detail::fn::Atanh::apply(x); }
 
 }  // namespace math

@@ -95,6 +95,7 @@ class CounterCell {
   explicit CounterCell(const std::shared_ptr<detail::MetricCell>& state)
       : state_(std::static_pointer_cast<State>(state)) {}
 
+  /// Adds one. Any threads may call it at once.
   void increment() const { state_->value.fetch_add(1, std::memory_order_relaxed); }
 
   /// A negative amount is `InvalidArgument`, and adds nothing.
@@ -107,6 +108,7 @@ class CounterCell {
     return {};
   }
 
+  /// The total so far.
   [[nodiscard]] std::int64_t value() const { return state_->get(); }
 
  private:
@@ -121,14 +123,18 @@ class GaugeCell {
   explicit GaugeCell(const std::shared_ptr<detail::MetricCell>& state)
       : state_(std::static_pointer_cast<detail::GaugeState<T>>(state)) {}
 
+  /// Replaces the value. Any threads may call it at once.
   void set(T value) const { state_->set(std::move(value)); }
+  /// The last that was set.
   [[nodiscard]] T value() const { return state_->get(); }
 
  private:
   detail::NeverEmpty<detail::GaugeState<T>> state_;
 };
 
+/// A metric that only rises; `counter` makes one.
 using Counter = Metric<CounterCell>;
+/// A metric that is set; `gauge` makes one.
 template <detail::GaugeValue T>
 using Gauge = Metric<GaugeCell<T>>;
 

@@ -20,6 +20,7 @@
 namespace tfe {
 namespace monitoring {
 
+/// The options of a `Profiler`.
 struct ProfilerOptions {
   /// The most ops and spans in the trace. Later ones are dropped from it, but not from the table.
   std::size_t max_events = 250'000;
@@ -29,14 +30,14 @@ struct ProfilerOptions {
 
 /// The calls of one op from one source line, on one device.
 struct ProfileRow {
-  std::string op;
+  std::string op;  ///< Its raw name.
   /// For an op that computes a derivative: the op that it differentiates, whose line it then has.
   std::string derivative_of;
-  std::string file;
-  std::uint32_t line = 0;
-  std::int64_t calls = 0;
-  std::int64_t failures = 0;
-  std::int64_t output_bytes = 0;
+  std::string file;               ///< Of the call.
+  std::uint32_t line = 0;         ///< Of the call.
+  std::int64_t calls = 0;         ///< With those that failed.
+  std::int64_t failures = 0;      ///< The calls that gave an error.
+  std::int64_t output_bytes = 0;  ///< Of all calls together.
   /// In all, without the time of any ops that the op ran itself. On a GPU it is the time to launch
   /// the op, unless `CudaOptions::synchronous` is set.
   std::chrono::nanoseconds time{};

@@ -19,6 +19,7 @@ namespace tfe::monitoring {
 /// later is timed there. Several may run at once, and any thread may use or destroy one.
 class Profiler {
  public:
+  /// Starts recording.
   explicit Profiler(const ProfilerOptions& options = {}) : listener_(options) {
     hub_.add(listener_);
   }
@@ -79,6 +80,7 @@ class Profiler {
 /// any text, of which 256 bytes are kept. Destroy it on the thread that made it.
 class TraceSpan {
  public:
+  /// Starts the span, which ends with this object.
   explicit TraceSpan(std::string_view name) {
     if (detail::op_observer.load(std::memory_order_relaxed) == nullptr) return;
     name_ = name.substr(0, 256);

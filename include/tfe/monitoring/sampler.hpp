@@ -23,7 +23,9 @@ namespace monitoring {
 /// added as the last. Bad ones make `sampler` fail with `InvalidArgument`.
 class Buckets {
  public:
+  /// From a braced list.
   Buckets(std::initializer_list<double> limits) : Buckets(std::vector(limits)) {}
+  /// From a vector.
   Buckets(std::vector<double> limits) : limits_(checked(std::move(limits))) {}
 
   /// `count` limits: `scale`, `scale * growth`, and so on.
@@ -39,6 +41,7 @@ class Buckets {
     return limits;
   }
 
+  /// With the last one added; or what is wrong with them.
   [[nodiscard]] const Result<std::vector<double>>& limits() const { return limits_; }
 
  private:
@@ -64,12 +67,12 @@ class Buckets {
 
 /// What a sampler has seen.
 struct Histogram {
-  std::int64_t count = 0;
-  double sum = 0;
-  double sum_of_squares = 0;
-  double minimum = std::numeric_limits<double>::infinity();
-  double maximum = -std::numeric_limits<double>::infinity();
-  std::vector<double> limits;
+  std::int64_t count = 0;                                     ///< Of samples.
+  double sum = 0;                                             ///< Of all samples.
+  double sum_of_squares = 0;                                  ///< Of all samples.
+  double minimum = std::numeric_limits<double>::infinity();   ///< The least sample.
+  double maximum = -std::numeric_limits<double>::infinity();  ///< The greatest sample.
+  std::vector<double> limits;                                 ///< Each bucket's upper one.
   /// Per limit, the values below it and not below the one before. The last has all the rest.
   std::vector<std::int64_t> buckets;
 };
@@ -150,12 +153,14 @@ class SamplerCell {
     return {};
   }
 
+  /// A snapshot of all samples so far.
   [[nodiscard]] Histogram value() const { return state_->get(); }
 
  private:
   detail::NeverEmpty<detail::HistogramCell> state_;
 };
 
+/// A metric that sorts samples into buckets; `sampler` makes one.
 using Sampler = Metric<SamplerCell>;
 
 /// Makes a sampler, under the rules of `counter`. It also takes its name followed by "_bucket",

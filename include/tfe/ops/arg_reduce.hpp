@@ -13,6 +13,7 @@
 
 namespace tfe {
 
+/// The options of `argmax` and `argmin`.
 struct ArgReduceOptions {
   /// Left out, the result is one position in the flattened tensor, as in NumPy.
   std::optional<std::int64_t> axis{};

@@ -17,6 +17,7 @@ namespace tfe {
 struct BiasOptions {
   /// At any rank, NHWC means that the channels are the last axis, and NCHW the second.
   DataFormat data_format = DataFormat::NHWC;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.choice("data_format", data_format, {"NHWC", "NCHW"}); }
 };
 

@@ -8,6 +8,7 @@
 
 namespace tfe {
 
+/// The options of `bincount`.
 struct BincountOptions {
   /// Gives 1 for each value that occurs, and not how often it does.
   bool binary_output = false;

@@ -11,8 +11,9 @@
 
 namespace tfe {
 
+/// The options of `space_to_depth` and `depth_to_space`.
 struct DepthBlockOptions {
-  DataFormat data_format = DataFormat::NHWC;
+  DataFormat data_format = DataFormat::NHWC;  ///< Where the channels are.
 };
 
 namespace detail {

@@ -20,8 +20,9 @@ enum class MirrorMode : std::uint8_t {
   Symmetric,  ///< 1 2 3 3 2: the last entry is repeated.
 };
 
+/// The options of `mirror_pad`.
 struct MirrorPadOptions {
-  MirrorMode mode = MirrorMode::Reflect;
+  MirrorMode mode = MirrorMode::Reflect;  ///< Whether the edge itself is repeated.
 };
 
 namespace detail {

@@ -12,13 +12,14 @@
 
 namespace tfe {
 
+/// The options of `conv2d` and `depthwise_conv2d`.
 struct Conv2DOptions {
-  HeightWidth strides = 1;
-  Padding padding = Padding::Valid;
+  HeightWidth strides = 1;           ///< How far the window moves at a time.
+  Padding padding = Padding::Valid;  ///< What is added around the images.
   /// Top, bottom, left and right, for `Padding::Explicit`.
   std::array<std::int64_t, 4> explicit_paddings{};
-  HeightWidth dilations = 1;
-  DataFormat data_format = DataFormat::NHWC;
+  HeightWidth dilations = 1;                  ///< How far apart the filter's taps are.
+  DataFormat data_format = DataFormat::NHWC;  ///< Where the channels are.
 };
 
 namespace detail {

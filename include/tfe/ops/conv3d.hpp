@@ -10,12 +10,13 @@
 
 namespace tfe {
 
+/// The options of `conv3d`.
 struct Conv3DOptions {
-  DepthHeightWidth strides = 1;
+  DepthHeightWidth strides = 1;  ///< How far the window moves at a time.
   /// `Valid` or `Same`.
   Padding padding = Padding::Valid;
-  DepthHeightWidth dilations = 1;
-  DataFormat data_format = DataFormat::NDHWC;
+  DepthHeightWidth dilations = 1;              ///< How far apart the filter's taps are.
+  DataFormat data_format = DataFormat::NDHWC;  ///< Where the channels are.
 };
 
 namespace ops {

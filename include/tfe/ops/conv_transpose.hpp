@@ -14,13 +14,13 @@ namespace tfe {
 
 /// Those of the convolution that is transposed, and what they leave open about its input.
 struct Conv2DTransposeOptions {
-  HeightWidth strides = 1;
-  Padding padding = Padding::Valid;
+  HeightWidth strides = 1;           ///< As in `Conv2DOptions`.
+  Padding padding = Padding::Valid;  ///< As in `Conv2DOptions`.
   /// Top, bottom, left and right, for `Padding::Explicit`. They are cut from the result.
   std::array<std::int64_t, 4> explicit_paddings{};
-  HeightWidth dilations = 1;
-  DataFormat data_format = DataFormat::NHWC;
-  std::int64_t groups = 1;
+  HeightWidth dilations = 1;                  ///< As in `Conv2DOptions`.
+  DataFormat data_format = DataFormat::NHWC;  ///< As in `Conv2DOptions`.
+  std::int64_t groups = 1;                    ///< How many groups its channels fall into.
   /// Any size that the convolution takes to that of the images. If left out, it is their size times
   /// the stride under `Padding::Same`, and otherwise the smallest.
   std::optional<HeightWidth> output_size{};

@@ -23,7 +23,7 @@ enum class CropMethod : std::uint8_t { Bilinear, Nearest };
 
 /// The options of `crop_and_resize`.
 struct CropOptions {
-  CropMethod method = CropMethod::Bilinear;
+  CropMethod method = CropMethod::Bilinear;  ///< How to read between pixels.
   /// What lies outside the image.
   float extrapolation_value = 0;
 };

@@ -17,12 +17,14 @@
 
 namespace tfe {
 
+/// The options of the transforms along one axis.
 struct FftOptions {
   /// The length of the signal. The end of the input is cut, or padded with zeros, to suit it.
   std::optional<std::int64_t> length{};
-  std::int64_t axis = -1;
+  std::int64_t axis = -1;  ///< The one to transform.
 };
 
+/// The options of the transforms along several axes.
 struct FftNOptions {
   /// As `FftOptions::length`, for each of the last axes; or none.
   Ints lengths{};

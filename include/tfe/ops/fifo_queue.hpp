@@ -14,6 +14,7 @@
 
 namespace tfe {
 
+/// The options of `fifo_queue`.
 struct QueueOptions {
   /// The most elements that it holds; negative for no limit.
   std::int64_t capacity = -1;
@@ -43,6 +44,7 @@ class FifoQueue {
 
   /// A null queue, on which every op fails. `tfe::fifo_queue` makes real ones.
   FifoQueue() = default;
+  /// For tfe's own use. `fifo_queue` makes one.
   FifoQueue(detail::Unchecked /*tag*/, AnyTensor resource) : resource_(std::move(resource)) {}
 
   /// Adds an element, waiting for room. `Cancelled` if the queue is closed.
@@ -88,6 +90,7 @@ class FifoQueue {
     return item(detail::invoke<ops::QueueSizeV2>({}, {caller}, resource_), caller);
   }
 
+  /// Whether `close` was called, through any handle.
   [[nodiscard]] Result<bool> is_closed(Location caller = Location::current()) const {
     const detail::Uninterruptible instant;
     return item(detail::invoke<ops::QueueIsClosedV2>({}, {caller}, resource_), caller);

@@ -10,17 +10,20 @@
 
 namespace tfe {
 
+/// The options of `gather`.
 struct GatherOptions {
   /// The axis that the indices run along.
   std::int64_t axis = 0;
   /// How many leading axes the tensor and the indices share, each entry with its own indices.
   std::int64_t batch_dims = 0;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.host_input("axis", axis);
     fields.attribute("batch_dims", batch_dims);
   }
 };
 
+/// The options of `one_hot`.
 struct OneHotOptions {
   /// Where the new axis goes.
   std::int64_t axis = -1;

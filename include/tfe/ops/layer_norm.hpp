@@ -16,6 +16,7 @@ namespace tfe {
 struct LayerNormOptions {
   /// Added to the variance.
   double epsilon = 1e-5;
+  /// For tfe's own use: names the members for calls by name.
   void describe_own(auto& fields) { fields.attribute("epsilon", epsilon); }
 };
 

@@ -6,6 +6,7 @@
 
 namespace tfe {
 
+/// The options of `lstsq`.
 struct LeastSquaresOptions {
   /// The weight of the solution's squared norm in what is minimised.
   double l2_regularizer = 0;

@@ -15,9 +15,10 @@ namespace tfe {
 struct LocalResponseOptions {
   /// How many channels on each side count as neighbours.
   std::int64_t depth_radius = 5;
-  double bias = 1;
-  double alpha = 1;
-  double beta = 0.5;
+  double bias = 1;    ///< Added to the scaled sum of squares.
+  double alpha = 1;   ///< Scales the sum of squares.
+  double beta = 0.5;  ///< The power of the divisor.
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.attribute("depth_radius", depth_radius);
     fields.attribute("bias", bias);

@@ -9,9 +9,11 @@
 
 namespace tfe {
 
+/// The options of `matmul`.
 struct MatMulOptions {
-  bool transpose_a = false;
-  bool transpose_b = false;
+  bool transpose_a = false;  ///< Swaps the last two axes of the left operand.
+  bool transpose_b = false;  ///< Swaps the last two axes of the right operand.
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.attribute("transpose_a", transpose_a);
     fields.attribute("transpose_b", transpose_b);

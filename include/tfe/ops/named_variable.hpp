@@ -18,6 +18,7 @@ namespace tfe {
 struct DestroyOptions {
   /// Whether it is fine that the resource doesn't exist.
   bool ignore_lookup_error = true;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.attribute("ignore_lookup_error", ignore_lookup_error); }
 };
 

@@ -38,6 +38,7 @@ template <TensorLike X>
 auto operator+(X&& x, detail::RightOf<X> y) {
   return detail::operate<ops::AddV2>(std::forward<X>(x), y);
 }
+/// The same with a number on the left.
 template <TensorLike Y>
 auto operator+(detail::NumberLeftOf<Y> x, Y&& y) {
   return detail::operate<ops::AddV2>(std::forward<Y>(y), x);
@@ -48,6 +49,7 @@ template <TensorLike X>
 auto operator-(X&& x, detail::RightOf<X> y) {
   return detail::operate<ops::Sub>(std::forward<X>(x), y);
 }
+/// The same with a number on the left.
 template <TensorLike Y>
 auto operator-(detail::NumberLeftOf<Y> x, Y&& y) {
   return detail::operate<ops::Sub>(std::forward<Y>(y), x);
@@ -58,6 +60,7 @@ template <TensorLike X>
 auto operator*(X&& x, detail::RightOf<X> y) {
   return detail::operate<ops::Mul>(std::forward<X>(x), y);
 }
+/// The same with a number on the left.
 template <TensorLike Y>
 auto operator*(detail::NumberLeftOf<Y> x, Y&& y) {
   return detail::operate<ops::Mul>(std::forward<Y>(y), x);
@@ -68,6 +71,7 @@ template <TensorLike X>
 auto operator/(X&& x, detail::RightOf<X> y) {
   return detail::operate<ops::Div>(std::forward<X>(x), y);
 }
+/// The same with a number on the left.
 template <TensorLike Y>
 auto operator/(detail::NumberLeftOf<Y> x, Y&& y) {
   return detail::operate<ops::Div>(std::forward<Y>(y), x);
@@ -78,6 +82,7 @@ template <TensorLike X>
 auto operator%(X&& x, detail::RightOf<X> y) {
   return detail::operate<ops::TruncateMod>(std::forward<X>(x), y);
 }
+/// The same with a number on the left.
 template <TensorLike Y>
 auto operator%(detail::NumberLeftOf<Y> x, Y&& y) {
   return detail::operate<ops::TruncateMod>(std::forward<Y>(y), x);

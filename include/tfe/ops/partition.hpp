@@ -17,6 +17,7 @@
 
 namespace tfe {
 
+/// The options of `sparse_to_dense`.
 struct SparseToDenseOptions {
   /// Whether the lists of coordinates must be in rising order, without repeats.
   bool validate_indices = true;

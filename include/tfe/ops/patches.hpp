@@ -11,11 +11,12 @@
 
 namespace tfe {
 
+/// The options of `extract_patches`.
 struct PatchOptions {
-  HeightWidth strides = 1;
+  HeightWidth strides = 1;  ///< How far the window moves at a time.
   /// `Valid` or `Same`.
   Padding padding = Padding::Valid;
-  HeightWidth dilations = 1;
+  HeightWidth dilations = 1;  ///< How far apart a patch's pixels are.
 };
 
 namespace ops {

@@ -12,14 +12,15 @@
 
 namespace tfe {
 
+/// The options of `max_pool` and `avg_pool`.
 struct PoolOptions {
-  HeightWidth window = 2;
+  HeightWidth window = 2;  ///< In pixels.
   /// The window's size, if left out.
   HeightWidth strides = window;
-  Padding padding = Padding::Valid;
+  Padding padding = Padding::Valid;  ///< What is added around the images.
   /// Top, bottom, left and right, for `Padding::Explicit`; each smaller than the window.
   std::array<std::int64_t, 4> explicit_paddings{};
-  DataFormat data_format = DataFormat::NHWC;
+  DataFormat data_format = DataFormat::NHWC;  ///< Where the channels are.
 };
 
 namespace detail {

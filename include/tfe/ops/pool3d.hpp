@@ -15,13 +15,14 @@
 
 namespace tfe {
 
+/// The options of `max_pool3d` and `avg_pool3d`.
 struct Pool3DOptions {
-  DepthHeightWidth window = 2;
+  DepthHeightWidth window = 2;  ///< In voxels.
   /// The window's size, if left out.
   DepthHeightWidth strides = window;
   /// `Valid` or `Same`.
   Padding padding = Padding::Valid;
-  DataFormat data_format = DataFormat::NDHWC;
+  DataFormat data_format = DataFormat::NDHWC;  ///< Where the channels are.
 };
 
 namespace detail {

@@ -11,9 +11,11 @@
 
 namespace tfe {
 
+/// The options of `qr`.
 struct QrOptions {
   /// Whether Q is completed to a square, and R by rows of zeros.
   bool full_matrices = false;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.attribute("full_matrices", full_matrices); }
 };
 

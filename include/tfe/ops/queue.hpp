@@ -18,6 +18,7 @@ namespace tfe {
 struct QueueCloseOptions {
   /// Ends the enqueues that are waiting for room, with `Code::Cancelled`.
   bool cancel_pending_enqueues = false;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.attribute("cancel_pending_enqueues", cancel_pending_enqueues);
   }

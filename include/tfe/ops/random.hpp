@@ -13,24 +13,27 @@
 
 namespace tfe {
 
+/// The options of `random_normal`.
 struct RandomNormalOptions {
-  double mean = 0;
-  double stddev = 1;
-  std::optional<std::uint64_t> seed{};
+  double mean = 0;                      ///< Of the distribution.
+  double stddev = 1;                    ///< Of the distribution.
+  std::optional<std::uint64_t> seed{};  ///< Without one, each call draws anew.
 };
 
+/// The options of `random_uniform`.
 struct RandomUniformOptions {
-  double low = 0;
+  double low = 0;  ///< The least that can be drawn.
   /// Never drawn.
   double high = 1;
-  std::optional<std::uint64_t> seed{};
+  std::optional<std::uint64_t> seed{};  ///< Without one, each call draws anew.
 };
 
+/// The options of `random_integers`.
 struct RandomIntegerOptions {
-  std::int64_t low = 0;
+  std::int64_t low = 0;  ///< The least that can be drawn.
   /// Never drawn.
   std::int64_t high = 2;
-  std::optional<std::uint64_t> seed{};
+  std::optional<std::uint64_t> seed{};  ///< Without one, each call draws anew.
 };
 
 namespace detail {

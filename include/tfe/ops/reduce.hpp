@@ -19,19 +19,25 @@ namespace tfe {
 class Axes {
  public:
   Axes() = default;
+  /// Just one.
   template <std::integral Integer>
   Axes(Integer axis) : list_{axis} {}
+  /// Those in a braced list.
   Axes(std::initializer_list<detail::AnyInteger> axes) : list_(axes) {}
+  /// Those in any range of integers.
   template <detail::IntegerRange Range>
   Axes(const Range& axes) : list_(axes) {}
 
+  /// Every axis, whatever the rank.
   static Axes all() {
     Axes axes;
     axes.all_ = true;
     return axes;
   }
 
+  /// Whether it came from `all`.
   [[nodiscard]] bool is_all() const { return all_; }
+  /// As they were given; empty for `all`.
   [[nodiscard]] const Ints& list() const { return list_; }
 
   /// Whether `axis`, counted from the front of `rank` axes, is among them.
@@ -58,10 +64,12 @@ struct Flag {
 
 }  // namespace detail
 
+/// The options of `sum` and the other reductions.
 struct ReduceOptions {
-  Axes axes = Axes::all();
+  Axes axes = Axes::all();  ///< Those to reduce.
   /// Keeps the reduced axes, with size 1.
   detail::Flag keep_dims = false;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.host_input("reduction_indices", axes);
     fields.attribute("keep_dims", keep_dims.value);

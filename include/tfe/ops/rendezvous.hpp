@@ -118,11 +118,14 @@ class Rendezvous {
 /// other threads a copy of it as a `Rendezvous`, which stays safe to use after the end.
 class Step : public Rendezvous {
  public:
+  /// For tfe's own use. `begin_step` makes one.
   Step(detail::Unchecked /*tag*/, std::int64_t step_id, const DeviceRef<Cpu>& device)
       : Rendezvous(step_id, device), open_on_(device) {}
   // The base is copied, since a device reference has no empty state to be left in.
   // NOLINTNEXTLINE(performance-move-constructor-init)
+  /// Only this one then ends the step.
   Step(Step&& other) noexcept : Rendezvous(other.rendezvous()), open_on_(other.release()) {}
+  /// Ends this one's step, and takes over the other's.
   Step& operator=(Step&& other) noexcept {
     if (this == &other) return *this;
     end();
@@ -132,6 +135,7 @@ class Step : public Rendezvous {
   }
   ~Step() { end(); }
 
+  /// The step's rendezvous, whose copies don't end it.
   [[nodiscard]] const Rendezvous& rendezvous() const { return *this; }
 
   /// Fails the step's pending and later sends and receives with `reason`. The first reason stays.
@@ -165,6 +169,7 @@ class Step : public Rendezvous {
   std::optional<DeviceRef<Cpu>> open_on_;
 };
 
+/// The options of `begin_step`.
 struct StepOptions {
   /// Left out, it is one that the context never uses again, so that late calls are `Aborted`. An id
   /// of your own is free again after its end; begun several times, it ends with the last.

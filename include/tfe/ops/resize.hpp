@@ -22,7 +22,7 @@ enum class PixelGrid : std::uint8_t {
 
 /// The options of `resize_bilinear`, `resize_bicubic` and `resize_nearest`.
 struct ResizeOptions {
-  PixelGrid grid = PixelGrid::HalfPixelCenters;
+  PixelGrid grid = PixelGrid::HalfPixelCenters;  ///< How the two images' pixels line up.
 };
 
 namespace detail {

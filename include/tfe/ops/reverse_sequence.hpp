@@ -9,11 +9,13 @@
 
 namespace tfe {
 
+/// The options of `reverse_sequence`.
 struct ReverseSequenceOptions {
   /// The axis that each sequence runs along.
   std::int64_t sequence_axis = 1;
   /// The axis that runs over the sequences.
   std::int64_t batch_axis = 0;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.required("seq_dim", sequence_axis);
     fields.attribute("batch_dim", batch_axis);

@@ -13,6 +13,7 @@
 
 namespace tfe {
 
+/// The options of `cumsum` and `cumprod`.
 struct ScanOptions {
   /// Left out, the result is a vector that runs over the flattened tensor, as in NumPy.
   std::optional<std::int64_t> axis{};

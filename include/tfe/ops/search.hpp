@@ -13,11 +13,13 @@
 
 namespace tfe {
 
+/// The options of `searchsorted`.
 struct SearchSortedOptions {
   /// Whether a value goes after the entries that equal it, and not before them.
   bool right = false;
 };
 
+/// The options of `non_max_suppression`.
 struct NonMaxSuppressionOptions {
   /// The most boxes to choose.
   std::int64_t max_output_size = std::numeric_limits<std::int32_t>::max();
@@ -25,6 +27,7 @@ struct NonMaxSuppressionOptions {
   float iou_threshold = 0.5F;
   /// Only boxes that score more than this are considered.
   float score_threshold = -std::numeric_limits<float>::infinity();
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.host_input("max_output_size", max_output_size);
     fields.host_input("iou_threshold", iou_threshold);

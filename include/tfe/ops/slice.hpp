@@ -14,8 +14,10 @@
 
 namespace tfe {
 
+/// The options of `concat`.
 struct ConcatOptions {
-  std::int64_t axis = 0;
+  std::int64_t axis = 0;  ///< The one to join along.
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.host_input("axis", axis); }
 };
 

@@ -10,9 +10,11 @@
 
 namespace tfe {
 
+/// The options of `solve` and `inv`.
 struct SolveOptions {
   /// Whether the matrix stands for its conjugate transpose.
   bool adjoint = false;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.attribute("adjoint", adjoint); }
 };
 

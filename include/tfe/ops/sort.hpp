@@ -15,9 +15,10 @@
 
 namespace tfe {
 
+/// The options of `sort` and `argsort`.
 struct SortOptions {
-  std::int64_t axis = -1;
-  bool descending = false;
+  std::int64_t axis = -1;   ///< The one to sort along.
+  bool descending = false;  ///< Puts the greatest first.
 };
 
 namespace detail {

@@ -15,14 +15,17 @@
 
 namespace tfe {
 
+/// The options of `split` and `split_by_sizes`.
 struct SplitOptions {
   /// The axis to cut.
   std::int64_t axis = 0;
 };
 
+/// The options of `stack` and `unstack`.
 struct StackOptions {
   /// The axis of the stacked tensor that runs over the list.
   std::int64_t axis = 0;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) { fields.attribute("axis", axis); }
 };
 

@@ -18,9 +18,9 @@ namespace tfe {
 /// Python's `start:stop:step`, so `Slice{}` is a whole axis. Negative bounds count from the end,
 /// bounds outside the axis are clipped to it, and a negative step runs backwards.
 struct Slice {
-  std::optional<std::int64_t> start{};
-  std::optional<std::int64_t> stop{};
-  std::int64_t step = 1;
+  std::optional<std::int64_t> start{};  ///< Left out, the end that the steps begin at.
+  std::optional<std::int64_t> stop{};   ///< Never taken. Left out, the steps run to the other end.
+  std::int64_t step = 1;                ///< Not zero.
 };
 
 namespace detail {
@@ -32,11 +32,13 @@ using SliceMask = std::int64_t StridedSliceAttrs::*;
 /// One item of a subscript: an index, which removes its axis, a `Slice`, `ellipsis` or `new_axis`.
 class Subscript {
  public:
+  /// One index, whose axis goes.
   template <std::integral Index>
     requires(!std::is_same_v<Index, bool>)
   constexpr Subscript(Index index)
       : range_{detail::AnyInteger(index).value},
         mask_(&detail::StridedSliceAttrs::shrink_axis_mask) {}
+  /// A range of an axis.
   constexpr Subscript(const Slice& range) : range_(range) {}
 
   /// For tfe's own use.

@@ -12,6 +12,7 @@
 
 namespace tfe {
 
+/// The options of `svd`.
 struct SvdOptions {
   /// Whether U and V are completed to squares.
   bool full_matrices = false;

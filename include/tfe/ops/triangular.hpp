@@ -9,11 +9,13 @@
 
 namespace tfe {
 
+/// The options of `solve_triangular`.
 struct TriangularSolveOptions {
   /// Which triangle of the matrix is read, before any adjoint is taken.
   bool lower = true;
   /// Whether that triangle stands for its conjugate transpose.
   bool adjoint = false;
+  /// For tfe's own use: names the members for calls by name.
   void describe(auto& fields) {
     fields.attribute("lower", lower);
     fields.attribute("adjoint", adjoint);

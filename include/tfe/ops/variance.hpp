@@ -10,8 +10,9 @@
 
 namespace tfe {
 
+/// The options of `variance` and `stddev`.
 struct VarianceOptions {
-  Axes axes = Axes::all();
+  Axes axes = Axes::all();  ///< Those to reduce.
   /// Keeps the reduced axes, with size 1.
   detail::Flag keep_dims = false;
   /// The squared deviations are divided by their count less this: 1 gives the sample variance.

@@ -12,12 +12,14 @@ namespace tfe {
 
 /// A size along a volume's three axes: `{1, 2, 3}`, or one number for all.
 struct DepthHeightWidth {
+  /// The same along all three.
   constexpr DepthHeightWidth(std::int64_t all) : depth(all), height(all), width(all) {}
+  /// One for each.
   constexpr DepthHeightWidth(std::int64_t planes, std::int64_t rows, std::int64_t columns)
       : depth(planes), height(rows), width(columns) {}
-  std::int64_t depth;
-  std::int64_t height;
-  std::int64_t width;
+  std::int64_t depth;   ///< Along the planes.
+  std::int64_t height;  ///< Along the rows.
+  std::int64_t width;   ///< Along the columns.
 };
 
 namespace detail {

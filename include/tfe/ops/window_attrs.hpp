@@ -12,6 +12,7 @@
 
 namespace tfe {
 
+/// What a convolution or a pool adds around its images.
 enum class Padding : std::uint8_t {
   Valid,     ///< None: the window stays inside the image.
   Same,      ///< Enough for ceil(size / stride) outputs; an odd one goes after.
@@ -23,10 +24,12 @@ enum class DataFormat : std::uint8_t { NHWC = 0, NCHW = 1, NDHWC = NHWC, NCDHW =
 
 /// A size along both image axes: `{2, 3}`, or one number for both.
 struct HeightWidth {
+  /// The same along both.
   constexpr HeightWidth(std::int64_t both) : height(both), width(both) {}
+  /// One for each.
   constexpr HeightWidth(std::int64_t rows, std::int64_t columns) : height(rows), width(columns) {}
-  std::int64_t height;
-  std::int64_t width;
+  std::int64_t height;  ///< Along the rows.
+  std::int64_t width;   ///< Along the columns.
 };
 
 namespace detail {

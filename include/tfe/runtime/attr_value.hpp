@@ -16,7 +16,8 @@ namespace tfe {
 
 /// An attribute that names a function.
 struct FunctionName {
-  std::string name;
+  std::string name;  ///< As it was registered.
+  /// Whether the names are equal.
   friend bool operator==(const FunctionName&, const FunctionName&) = default;
 };
 
@@ -24,23 +25,33 @@ struct FunctionName {
 /// a `Shape`, a tensor, a `FunctionName`, or a list of one of these.
 class AttrValue {
  public:
+  /// One value, or one member of a list.
   using Item =
       std::variant<bool, std::int64_t, double, std::string, DType, Shape, AnyTensor, FunctionName>;
 
+  /// A bool.
   template <std::same_as<bool> Flag>
   AttrValue(Flag value) : items_{Item(value)} {}
+  /// An integer of any type.
   template <std::integral Integer>
     requires(!std::is_same_v<Integer, bool>)
   AttrValue(Integer value) : items_{Item(detail::AnyInteger(value).value)} {}
+  /// A floating-point number.
   template <std::floating_point Real>
   AttrValue(Real value) : items_{Item(static_cast<double>(value))} {}
+  /// Text.
   template <std::convertible_to<std::string_view> Text>
   AttrValue(const Text& value) : items_{Item(std::string(std::string_view(value)))} {}
+  /// A dtype.
   AttrValue(DType value) : items_{Item(value)} {}
+  /// A shape, which may be partial.
   AttrValue(Shape value) : items_{Item(std::move(value))} {}
+  /// A tensor.
   AttrValue(AnyTensor value) : items_{Item(std::move(value))} {}
+  /// The same from a typed handle.
   template <class T, class Device>
   AttrValue(const TensorHandle<T, Device>& value) : AttrValue(value.erased()) {}
+  /// A function, by its name.
   AttrValue(FunctionName value) : items_{Item(std::move(value))} {}
 
   /// A list, from `items()` of other values.
@@ -52,12 +63,15 @@ class AttrValue {
 
   /// Lists. An empty one suits a list of any kind.
   AttrValue(std::initializer_list<AttrValue> list) : is_list_(true) { append(list); }
+  /// A list of integers.
   AttrValue(const Ints& list) : is_list_(true) { append(list); }
+  /// A list of anything above.
   template <class X>
   AttrValue(const std::vector<X>& list) : is_list_(true) {
     append(list);
   }
 
+  /// Whether it was made from a list, even of one item.
   [[nodiscard]] bool is_list() const { return is_list_; }
   /// The one value, or the list's.
   [[nodiscard]] const std::vector<Item>& items() const { return items_; }

@@ -63,14 +63,18 @@ class Backward {
   using Device = typename Tensor::device_type;
 
  public:
+  /// For tfe's own use.
   Backward(detail::BackwardCall& call, int wrt, bool last) : call_(&call), wrt_(wrt), last_(last) {}
 
   /// The input whose gradient is wanted.
   [[nodiscard]] int wrt() const { return wrt_; }
   /// Whether this input's gradient is needed at all.
   [[nodiscard]] bool wants(int input) const { return call_->dx[at(input)] != nullptr; }
+  /// Of the forward call, with lists laid out flat.
   [[nodiscard]] int num_inputs() const { return static_cast<int>(call_->inputs.size()); }
+  /// Of the forward call, with lists laid out flat.
   [[nodiscard]] int num_outputs() const { return static_cast<int>(call_->outputs.size()); }
+  /// Where the forward call ran.
   [[nodiscard]] DeviceRef<Device> device() const { return DeviceRef<Device>(*call_->device); }
 
   /// Whether any gradient reached this output.
@@ -104,12 +108,15 @@ class Backward {
   [[nodiscard]] const AnyTensor& any_input(int index) const {
     return call_->inputs[at(index)].value;
   }
+  /// An output of the op's dtype, or of `T` where `Outputs` lists that.
   template <Element T = typename Tensor::value_type>
   [[nodiscard]] TensorHandle<T, Device> output(int index = 0) const {
     return {detail::Unchecked{}, call_->outputs[at(index)].value};
   }
 
+  /// It is there whatever the op `saves`.
   [[nodiscard]] const Shape& input_shape(int index) const { return call_->inputs[at(index)].shape; }
+  /// It is there whatever the op `saves`.
   [[nodiscard]] const Shape& output_shape(int index = 0) const {
     return call_->outputs[at(index)].shape;
   }

@@ -21,8 +21,10 @@ class [[nodiscard]] CancellationCallback {
  public:
   /// One that is registered nowhere.
   CancellationCallback() = default;
+  /// Takes over the other's registration.
   CancellationCallback(CancellationCallback&& other) noexcept
       : state_(std::move(other.state_)), id_(std::exchange(other.id_, -1)) {}
+  /// Deregisters this one's callback, and takes over the other's.
   CancellationCallback& operator=(CancellationCallback other) noexcept {
     std::swap(state_, other.state_);
     std::swap(id_, other.id_);
@@ -92,10 +94,12 @@ class CancellationManager {
     if (state_->has_dependents()) state_->cancel(Code::Cancelled);
   }
 
+  /// For a `StopScope` or an op. Cancelling requests its stop.
   [[nodiscard]] std::stop_token token() const { return state_->token(); }
 
   /// Whether cancelling has begun and the callbacks have yet to end.
   [[nodiscard]] bool is_cancelling() const { return state_->phase() == Phase::Cancelling; }
+  /// Whether it was cancelled, and the callbacks have ended.
   [[nodiscard]] bool is_cancelled() const { return state_->phase() == Phase::Cancelled; }
 
   /// `Ok` until cancelling begins. Then `DeadlineExceeded` if its own or an ancestor's deadline was
@@ -122,6 +126,7 @@ class CancellationManager {
     return detail::attributed(timer_.set(deadline, state_), "cancel_at", caller);
   }
 
+  /// `cancel_at` for that long from now.
   Status cancel_after(std::chrono::duration<double> timeout,
                       Location caller = Location::current()) {
     return cancel_at(detail::steady_time_after(timeout), caller);

@@ -34,11 +34,13 @@ class Context {
   explicit Context(const ContextOptions& options = {}, Location caller = Location::current())
       : devices_(options, {detail::family_of<Devices>()...}, caller) {}
 
+  /// What is wrong with its options, if anything.
   [[nodiscard]] const Status& status() const { return devices_.status(); }
 
   /// The most threads that a kernel uses, the caller included.
   [[nodiscard]] int threads() const { return devices_.threads(); }
 
+  /// What was chosen when the program was compiled.
   [[nodiscard]] static constexpr RuntimeInfo runtime() {
     return {device_types, detail::is_precompiled};
   }
@@ -84,6 +86,7 @@ class Context {
     return {};
   }
 
+  /// What it keeps between ops now.
   [[nodiscard]] CacheStats cache_stats() const {
     return detail::survey_caches(devices_.shared().get(), false);
   }

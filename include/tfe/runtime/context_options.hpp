@@ -29,13 +29,14 @@ struct CudaOptions {
   bool synchronous = false;
 };
 
+/// The options of a `Context`.
 struct ContextOptions {
   /// The most threads that a kernel uses, the caller included, up to 1024. Zero takes
   /// `TFE_NUM_THREADS` if that is set, else the cores that affinity and cgroup quota allow.
   int threads = 0;
   /// Logical CPU devices, up to 1024. They share the threads.
   int cpu_devices = 1;
-  PlacementPolicy placement = PlacementPolicy::Silent;
+  PlacementPolicy placement = PlacementPolicy::Silent;  ///< For inputs on another device.
   /// Lets a device name that matches nothing fall back to another type or index, never another job.
   /// It also lets an op that has no kernel for a GPU run on the CPU.
   bool soft_placement = false;
@@ -49,16 +50,17 @@ struct ContextOptions {
   /// Runs kernels' helpers, `threads - 1` tasks at a time, so that the context starts no threads
   /// for them. Results don't change. It is kept until the context ends.
   std::shared_ptr<WorkerPool> thread_pool{};
-  CudaOptions cuda{};
+  CudaOptions cuda{};  ///< For its GPUs.
 };
 
 namespace detail {
 TFE_DETAIL_PROCESS_WIDE inline constinit thread_local std::optional<PlacementPolicy> thread_policy;
-}
+}  // namespace detail
 
 /// Overrides every context's placement policy on this thread while it lives.
 class PlacementScope {
  public:
+  /// Scopes nest, and the innermost counts.
   explicit PlacementScope(PlacementPolicy policy)
       : outer_(std::exchange(detail::thread_policy, policy)) {}
   PlacementScope(const PlacementScope&) = delete;

@@ -191,6 +191,7 @@ inline Result<AnyTensor> allocate_fresh(DType dtype, const Shape& shape, DeviceS
 template <DeviceType Device = Cpu>
 class DeviceRef {
  public:
+  /// For tfe's own use. `Context::device` gives one.
   explicit DeviceRef(detail::DeviceState& state) : state_(&state) {}
   // No moves, so that there is no empty state.
   DeviceRef(const DeviceRef&) = default;
@@ -200,6 +201,7 @@ class DeviceRef {
   /// Such as "/job:localhost/replica:0/task:0/device:CPU:0".
   [[nodiscard]] const std::string& name() const { return state_.get()->name(); }
 
+  /// Whether they are one device of one context.
   friend bool operator==(const DeviceRef& a, const DeviceRef& b) {
     return a.state_.get() == b.state_.get();
   }

@@ -19,7 +19,7 @@ namespace tfe {
 struct DeviceInfo {
   std::string name;  ///< Such as "/job:localhost/replica:0/task:0/device:CPU:0".
   std::string type;  ///< Such as "CPU".
-  int index = 0;
+  int index = 0;     ///< Among those of its type.
 };
 
 namespace detail {

@@ -32,6 +32,7 @@ class DynamicOp : public detail::CallSettings {
     return {};
   }
 
+  /// The op's, as it was asked for.
   [[nodiscard]] const std::string& name() const { return name_; }
 
   /// The names of the op's inputs, in order.
@@ -78,6 +79,7 @@ class DynamicOp : public detail::CallSettings {
   DynamicOp& add_input_list(const Range& inputs, Location caller = Location::current()) {
     return add(inputs, true, caller);
   }
+  /// The same for a braced list.
   template <detail::AnyTensorLike X>
   DynamicOp& add_input_list(std::initializer_list<X> inputs,
                             Location caller = Location::current()) {

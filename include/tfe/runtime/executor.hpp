@@ -8,6 +8,7 @@
 
 namespace tfe {
 
+/// The options of an `Executor`.
 struct ExecutorOptions {
   /// False runs each op on its caller, as happens without an executor.
   bool async = true;
@@ -23,6 +24,7 @@ struct ExecutorOptions {
 /// its error until `clear_error`.
 class Executor {
  public:
+  /// It takes no ops until an `ExecutorScope` or `set_executor` names it.
   explicit Executor(const ExecutorOptions& options = {})
       : self_{std::make_shared<detail::CallQueue>(options.max_in_flight), options.async} {}
   Executor(const Executor&) = delete;
@@ -31,6 +33,7 @@ class Executor {
   /// Finishes the queue. Threads and contexts that used the executor go on as if they hadn't.
   ~Executor() { self_.queue->close(); }
 
+  /// As its options said.
   [[nodiscard]] bool is_async() const { return self_.async; }
 
   /// How many ops are queued or running.
@@ -53,6 +56,7 @@ class Executor {
     return wait_until(detail::steady_time_after(timeout), caller);
   }
 
+  /// The same, with a deadline.
   Status wait_until(std::chrono::steady_clock::time_point deadline,
                     Location caller = Location::current()) const {
     TFE_TRY(detail::attributed(self_.queue->drain({}, deadline), "Executor::wait", caller));
@@ -73,6 +77,7 @@ class Executor {
 /// Ending one doesn't wait for its ops. Destroy it on the thread that made it.
 class ExecutorScope {
  public:
+  /// Scopes nest, and the innermost counts.
   explicit ExecutorScope(Executor& executor)
       : choice_(static_cast<const detail::ExecutorRef&>(executor)) {}
 

@@ -19,7 +19,7 @@ namespace tfe {
 /// is a span of `const AnyTensor`, or of `const AnyView` or `const Output<void>`.
 template <class Def, class Device, class T>
 struct Kernel {
-  using Missing = void;
+  using Missing = void;  ///< Marks the unspecialised template, which stands for no kernel.
 };
 
 namespace detail {
@@ -33,6 +33,7 @@ struct BuiltinKernel {};
 /// What a kernel may ask of the runtime: `parallel_for`, `stop_requested` and `threads`.
 class KernelContext : public detail::Workers {
  public:
+  /// For tfe's own use.
   KernelContext(const Workers& workers, const detail::CallSite& site)
       : Workers(workers), site_(&site) {}
 
@@ -59,6 +60,7 @@ class Output {
   using Elements = std::conditional_t<std::is_void_v<T>, AnyView, View<T>>;
 
  public:
+  /// For tfe's own use.
   Output(AnyTensor& slot, const detail::OutputSpec& spec, detail::DeviceState& device)
       : slot_(&slot), spec_(&spec), device_(&device) {}
 

@@ -58,6 +58,7 @@ class CallSettings {
   }
 
  protected:
+  /// For tfe's own use.
   [[nodiscard]] Result<CallSite> site(Location caller) const {
     if (!device_) return Failure(device_.error());
     return CallSite{caller, static_cast<DeviceState*>(device_->get()), &stop_token_, step_id_};
@@ -89,12 +90,15 @@ class CallSettings {
 template <OpDefinition Def>
 class Op : public detail::CallSettings {
  public:
-  using Attrs = typename Def::Attrs;
+  using Attrs = typename Def::Attrs;  ///< The definition's attributes.
 
   Op() = default;
+  /// With these attributes, and not the defaults.
   explicit Op(const Attrs& attrs) : attrs_(attrs) {}
 
+  /// To change them between calls.
   [[nodiscard]] Attrs& attrs() { return attrs_; }
+  /// Those of the next call.
   [[nodiscard]] const Attrs& attrs() const { return attrs_; }
 
   /// Runs the op on up to eight operands, or on one range for an `arg::List`. The `Result` holds

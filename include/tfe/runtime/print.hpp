@@ -50,6 +50,7 @@ class TensorFormatter {
 
 }  // namespace detail
 
+/// Writes a tensor or a variable as NumPy would, or a failure as its error. So does fmt.
 template <class Traits, detail::Printable X>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const X& x) {
   return out << detail::text_of(x, detail::default_precision);

@@ -20,21 +20,30 @@ namespace tfe {
 template <Element T>
 class Values {
  public:
-  using value_type = T;
+  using value_type = T;  ///< The elements' type.
 
+  /// For tfe's own use. `values` makes one.
   Values(detail::Unchecked /*tag*/, AnyTensor on_host) : tensor_(std::move(on_host)) {}
 
+  /// The first element. They are dense and row-major.
   [[nodiscard]] const T* data() const {
     return tensor_.is_null() ? nullptr : View<const T>(tensor_).data();
   }
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const {
     return tensor_.is_null() ? 0 : static_cast<std::size_t>(tensor_.size());
   }
+  /// Whether there are none.
   [[nodiscard]] bool empty() const { return size() == 0; }
+  /// It is fully known.
   [[nodiscard]] const Shape& shape() const& { return tensor_.shape(); }
+  /// A copy, since a reference would outlive a temporary.
   [[nodiscard]] Shape shape() const&& { return tensor_.shape(); }
+  /// The same as `data()`.
   [[nodiscard]] const T* begin() const { return data(); }
+  /// Past the last element.
   [[nodiscard]] const T* end() const { return data() + size(); }
+  /// By row-major position, which is not checked.
   template <std::integral Index>
   const T& operator[](Index index) const {
     return data()[index];

@@ -16,10 +16,13 @@ namespace tfe {
 template <ResourceType R>
 class Resource {
  public:
+  /// For tfe's own use. A `ResourceManager` makes one.
   Resource(detail::Unchecked /*tag*/, AnyTensor handle, const std::shared_ptr<void>& object)
       : handle_(std::move(handle)), object_(std::static_pointer_cast<R>(object)) {}
 
+  /// The object, which lives at least as long as this does.
   R& operator*() const { return *object_; }
+  /// The same.
   R* operator->() const { return object_.get(); }
 
   /// The `DType::Resource` handle that ops take.

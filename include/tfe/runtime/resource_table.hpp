@@ -29,11 +29,12 @@ inline constexpr std::string_view step_container = "__per_step";
 /// makes a new resource, which lives as long as its handles.
 struct ResourceName {
   ResourceName() = default;
+  /// A name, and the container that it is in.
   template <std::convertible_to<std::string_view> Text>
   ResourceName(const Text& shared_name, std::string_view in = {})
       : name(std::string_view(shared_name)), container(in) {}
 
-  std::string name;
+  std::string name;  ///< Within the container.
   /// Empty stands for `default_container`.
   std::string container;
 

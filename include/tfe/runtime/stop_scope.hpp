@@ -22,6 +22,7 @@ class StopSignal;
 /// apply. Destroy a scope on the thread that made it.
 class StopScope {
  public:
+  /// Destroy it on the thread that made it.
   explicit StopScope(std::stop_token token)
       : token_(std::move(token)), outer_(std::exchange(detail::innermost_stop_scope, this)) {}
   StopScope(const StopScope&) = delete;

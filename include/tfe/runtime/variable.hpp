@@ -123,11 +123,12 @@ struct OpFamily<Def> : std::type_identity<VariableOps> {};
 template <Element T, DeviceType Device = Cpu>
 class Variable : detail::Negatable<T, Device> {
  public:
-  using value_type = T;
-  using device_type = Device;
+  using value_type = T;        ///< The elements' type.
+  using device_type = Device;  ///< The kernel family.
 
   /// A null variable, on which every op fails. `tfe::variable` makes real ones.
   Variable() = default;
+  /// For tfe's own use. `variable` makes one.
   Variable(detail::Unchecked /*tag*/, AnyTensor resource) : resource_(std::move(resource)) {}
 
   /// The current value, without a copy. It works after a stop request too.

@@ -94,6 +94,7 @@ class ChunkedJob final : public Job {
 /// The threads that one kernel may use, and the signal that stops it.
 class Workers {
  public:
+  /// For tfe's own use.
   Workers(ThreadPool& pool, StopSignal stop) : pool_(&pool), stop_(stop) {}
 
   /// Calls `body(begin, end)` on chunks of `grain` items that cover [0, count), perhaps on several

@@ -15,15 +15,16 @@
 namespace tfe {
 namespace testing {
 
+/// The options of `check_op`.
 template <class Attrs>
 struct OpCheckOptions {
-  Attrs attrs{};
+  Attrs attrs{};  ///< For every call.
   /// The range of the inputs. It must lie within the op's domain, for its gradient's sake.
   double low = -2;
-  double high = 2;
+  double high = 2;  ///< The other end of that range.
   /// `arg::Index` inputs are drawn from 0 to below this.
   std::int64_t index_limit = 1;
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;  ///< For the inputs.
   /// One shape per input, for a size from 0 to 70,001 that the sweep picks. Left out, vectors,
   /// matrices, broadcasts and images of that size are tried.
   std::function<std::vector<Shape>(std::int64_t size)> shapes{};

@@ -16,6 +16,7 @@
 namespace tfe {
 namespace testing {
 
+/// When a NaN counts as right.
 enum class NanPolicy : std::uint8_t {
   MatchesNan,  ///< NaN is right just where NaN is expected.
   Fails,       ///< NaN is never right.
@@ -32,10 +33,10 @@ enum class NanPolicy : std::uint8_t {
 /// | double, complex128 | 1e-10 | 1e-12 |
 /// | integers and bool, or wherever `ulps` is given | 0 | 0 |
 struct Tolerance {
-  std::optional<double> rtol{};
-  std::optional<double> atol{};
-  std::optional<double> ulps{};
-  NanPolicy nan = NanPolicy::MatchesNan;
+  std::optional<double> rtol{};           ///< Relative; by default as in the table.
+  std::optional<double> atol{};           ///< Absolute; by default as in the table.
+  std::optional<double> ulps{};           ///< In units of the last place.
+  NanPolicy nan = NanPolicy::MatchesNan;  ///< When a NaN counts as right.
   /// Turn it off to compare with a reference that was computed in a wider dtype.
   bool same_dtype = true;
 };

@@ -16,11 +16,12 @@
 namespace tfe {
 namespace testing {
 
+/// The range and the seed of a generated tensor.
 struct Draw {
   /// Both limits can be drawn. They are cut down to what the dtype holds.
   double low = -1;
-  double high = 1;
-  std::uint64_t seed = 1;
+  double high = 1;         ///< The greatest.
+  std::uint64_t seed = 1;  ///< Equal seeds give equal tensors.
 };
 
 }  // namespace testing

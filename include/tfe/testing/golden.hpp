@@ -12,8 +12,9 @@
 namespace tfe {
 namespace testing {
 
+/// The options of `check_golden` and `MatchesGolden`.
 struct GoldenOptions {
-  Tolerance tolerance{};
+  Tolerance tolerance{};  ///< For the comparison with the file.
   /// Whether to write the file if it doesn't match. Left out, it is whether the environment has
   /// `TFE_UPDATE_GOLDEN=1`.
   std::optional<bool> update{};

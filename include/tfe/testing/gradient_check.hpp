@@ -19,6 +19,7 @@
 namespace tfe {
 namespace testing {
 
+/// The options of `check_gradients`.
 struct GradientCheckOptions {
   /// The highest order to check, 1 or 2.
   int order = 2;
@@ -27,11 +28,11 @@ struct GradientCheckOptions {
   /// A derivative may be off by atol + rtol * |derivative|, and by the differences' own error. The
   /// defaults are 1e-6 and 1e-8 in double, and 1e-2 and 1e-4 once any tensor is float.
   std::optional<double> rtol{};
-  std::optional<double> atol{};
+  std::optional<double> atol{};  ///< The absolute part of that.
   /// Reverse mode is checked at up to this many elements of each input, spread over all of it.
   /// Forward mode moves every element at once.
   int samples = 64;
-  std::uint64_t seed = 1;
+  std::uint64_t seed = 1;  ///< For the directions and the weights that it draws.
 };
 
 }  // namespace testing

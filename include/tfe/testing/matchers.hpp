@@ -5,6 +5,8 @@
 #if __has_include(<catch2/catch_test_macros.hpp>)
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers.hpp>
+#elif !__has_include(<catch2/catch.hpp>)
+#error "tfe/testing.hpp needs Catch2: on Debian, apt install catch2. tfe/checks.hpp does without."
 #else
 #include <catch2/catch.hpp>
 #endif

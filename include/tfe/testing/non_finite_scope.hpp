@@ -12,6 +12,7 @@
 namespace tfe {
 namespace testing {
 
+/// The options of a `NonFiniteScope`.
 struct NonFiniteOptions {
   /// Turn it off where infinities are meant, as in masks, to look for NaN alone.
   bool infinities = true;
@@ -79,6 +80,7 @@ namespace testing {
 /// and remembers the first that holds NaN or an infinity. Ops still run as they would, but slowly.
 class NonFiniteScope {
  public:
+  /// Starts checking this thread's ops.
   explicit NonFiniteScope(const NonFiniteOptions& options = {}) : watch_(options) {}
 
   /// Success, or an error with that op's name and source line, and the element's index.

@@ -30,6 +30,7 @@ namespace tfe::testing {
 /// `Result` of one, whose error then fails the check.
 class Actual {
  public:
+  /// From any tensor or variable, or a `Result` of one.
   template <detail::AnyTensorLike X>
   Actual(const X& x, Location caller = Location::current())
       : tensor_(detail::erased_of(x, "testing", caller)) {}
@@ -49,10 +50,12 @@ class Actual {
 /// is poisoned, or that a GPU computed from bad data, counts as its error.
 class Outcome {
  public:
+  /// From any `Result`.
   template <class T>
     requires(!detail::AnyTensorLike<Result<T>>)
   Outcome(const Result<T>& result) : status_(result ? Status() : Failure(result.error())) {}
 
+  /// From a tensor, which may turn out to be poisoned.
   template <detail::AnyTensorLike X>
   Outcome(const X& x, Location caller = Location::current()) {
     Result<AnyTensor> tensor = detail::erased_of(x, "testing", caller);
@@ -61,6 +64,7 @@ class Outcome {
     if (!tensor) status_ = Failure(tensor.error());
   }
 
+  /// Its error, if it has one.
   [[nodiscard]] const Status& status() const { return status_; }
 
  private:
@@ -72,16 +76,20 @@ class Outcome {
 /// never to an infinity.
 class Expected {
  public:
+  /// From any tensor or variable, or a `Result` of one.
   template <detail::AnyTensorLike X>
   Expected(const X& x, Location caller = Location::current()) : tensor_(Actual(x, caller).fetch()) {
     if (tensor_) shape_ = tensor_->shape();
   }
 
+  /// A number, which every element must match.
   template <Scalar Number>
   Expected(Number number) : numbers_{detail::kit::widened(number)} {}
 
+  /// From nested braces.
   Expected(std::initializer_list<Expected> items) { stack(items); }
 
+  /// From a range of numbers, or of such ranges.
   template <detail::NumberRange Range>
   Expected(const Range& items) {
     stack(items);
@@ -92,7 +100,9 @@ class Expected {
 
   /// `DType::Invalid` for plain numbers.
   [[nodiscard]] DType dtype() const { return tensor_->dtype(); }
+  /// That of the tensor or the lists.
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  /// Whether it is one number.
   [[nodiscard]] bool fits_any_shape() const { return tensor_->is_null() && shape_.rank() == 0; }
 
   /// Whether it is a tensor with just the dtype and bytes of this one in host memory.
@@ -102,6 +112,7 @@ class Expected {
     return own.count == 0 || std::memcmp(own.data, detail::data_of(other)->data, own.bytes()) == 0;
   }
 
+  /// For tfe's own use.
   [[nodiscard]] detail::kit::Number at(std::int64_t position) const {
     if (!tensor_->is_null()) return detail::kit::number_at(*tensor_, position);
     return numbers_[fits_any_shape() ? 0 : static_cast<std::size_t>(position)];

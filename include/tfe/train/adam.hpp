@@ -12,10 +12,11 @@
 
 namespace tfe {
 
+/// The options of `Adam`.
 struct AdamOptions {
-  double learning_rate = 1e-3;
-  double beta1 = 0.9;
-  double beta2 = 0.999;
+  double learning_rate = 1e-3;  ///< The size of a step.
+  double beta1 = 0.9;           ///< The decay of the gradients' running mean.
+  double beta2 = 0.999;         ///< The decay of their squares' running mean.
   /// Added to the root of the second moment before its bias is corrected, as in TensorFlow.
   double epsilon = 1e-7;
 };
@@ -48,8 +49,10 @@ struct AdamRule {
 template <Element T, DeviceType Device = Cpu>
 class Adam : public detail::Optimizer<detail::AdamRule, T, Device> {
  public:
+  /// For these variables, which it updates in place.
   explicit Adam(std::vector<Variable<T, Device>> variables, const AdamOptions& options = {})
       : Adam::Optimizer(std::move(variables), options) {}
+  /// The same for a braced list.
   Adam(std::initializer_list<Variable<T, Device>> variables, const AdamOptions& options = {})
       : Adam::Optimizer(variables, options) {}
 };

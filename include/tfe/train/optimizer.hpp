@@ -28,9 +28,12 @@ inline Status check_setting(std::string_view what, double value, bool below_one)
 template <class Rule, class T, class Device>
 class Optimizer : Linkable {
  public:
+  /// `AdamOptions` or `SgdOptions`.
   using Options = typename Rule::Options;
+  /// One for each variable, in their order.
   using Gradients = std::vector<TensorHandle<T, Device>>;
 
+  /// For tfe's own use.
   Optimizer(std::vector<Variable<T, Device>> variables, const Options& options)
       : variables_(std::move(variables)), options_(options) {}
 
@@ -45,7 +48,9 @@ class Optimizer : Linkable {
   /// How many times `apply` has succeeded.
   [[nodiscard]] std::int64_t steps() const { return steps_; }
 
+  /// That of the next step.
   [[nodiscard]] double learning_rate() const { return options_.learning_rate; }
+  /// For a schedule. The next `apply` checks it.
   void set_learning_rate(double rate) { options_.learning_rate = rate; }
 
   /// Takes one step, in place, with one gradient per variable. A failed `Result`, bad options, a

@@ -11,11 +11,12 @@
 
 namespace tfe {
 
+/// The options of `Sgd`.
 struct SgdOptions {
-  double learning_rate = 0.01;
+  double learning_rate = 0.01;  ///< The factor of the gradient in a step.
   /// From 0, for plain gradient descent, up to but not including 1.
   double momentum = 0;
-  bool nesterov = false;
+  bool nesterov = false;  ///< Takes the step from where the momentum leads.
 };
 
 namespace detail {
@@ -47,8 +48,10 @@ struct SgdRule {
 template <Element T, DeviceType Device = Cpu>
 class Sgd : public detail::Optimizer<detail::SgdRule, T, Device> {
  public:
+  /// For these variables, which it updates in place.
   explicit Sgd(std::vector<Variable<T, Device>> variables, const SgdOptions& options = {})
       : Sgd::Optimizer(std::move(variables), options) {}
+  /// The same for a braced list.
   Sgd(std::initializer_list<Variable<T, Device>> variables, const SgdOptions& options = {})
       : Sgd::Optimizer(variables, options) {}
 };

@@ -22,19 +22,6 @@
 
 namespace tfe::detail {
 
-inline SlidingFilter forward_slide(const ConvGeometry& conv, const ConvSizes& sizes) {
-  const auto& [batch, rows, columns, channels] = conv.window;
-  const std::int64_t tap = sizes.group_inputs * conv.out_channels;
-  return {.batch = batch,
-          .rows = {rows},
-          .columns = {columns},
-          .source = image_strides(rows.input, columns.input, channels),
-          .target = image_strides(rows.output, columns.output, conv.out_channels),
-          .filter_row_stride = columns.window * tap,
-          .filter_column_stride = tap,
-          .channels = {sizes.group_inputs, {1, conv.out_channels}}};
-}
-
 /// Calls `visit(back)`, which returns a `Status`, with slides over the output's gradient whose
 /// targets cover the input's gradient once.
 template <class Visit>

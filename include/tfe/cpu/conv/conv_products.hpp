@@ -39,6 +39,19 @@ struct ConvSizes {
   }
 };
 
+inline SlidingFilter forward_slide(const ConvGeometry& conv, const ConvSizes& sizes) {
+  const auto& [batch, rows, columns, channels] = conv.window;
+  const std::int64_t tap = sizes.group_inputs * conv.out_channels;
+  return {.batch = batch,
+          .rows = {rows},
+          .columns = {columns},
+          .source = image_strides(rows.input, columns.input, channels),
+          .target = image_strides(rows.output, columns.output, conv.out_channels),
+          .filter_row_stride = columns.window * tap,
+          .filter_column_stride = tap,
+          .channels = {sizes.group_inputs, {1, conv.out_channels}}};
+}
+
 template <class T>
 Status fill_with_zeros(const Workers& workers, T* data, std::int64_t count) {
   return workers.parallel_for(count, 1 << 17, [data](std::int64_t begin, std::int64_t end) {

@@ -30,10 +30,11 @@
 namespace tfe {
 namespace cuda {
 
-/// This thread's place along x among all of the grid's, and their number, in 64 bits.
+/// This thread's place along x among all of the grid's, in 64 bits.
 __device__ inline std::int64_t thread_index() {
   return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
+/// The number of the grid's threads along x.
 __device__ inline std::int64_t thread_count() { return std::int64_t{gridDim.x} * blockDim.x; }
 
 /// Queues `kernel(args...)` on `blocks` blocks along x; none is no error. A grid has at most

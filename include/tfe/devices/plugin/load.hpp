@@ -16,7 +16,7 @@ namespace tfe {
 /// What `load_plugin` found. It is a plain value: dropping it unloads nothing.
 struct PluginInfo {
   std::string type;  ///< Such as "TOY".
-  int devices = 0;
+  int devices = 0;   ///< How many each new context gets.
   /// The ops that it has a kernel for, in any dtype, in alphabetical order.
   std::vector<std::string> ops{};
 };

@@ -20,6 +20,7 @@ inline Result<std::shared_ptr<Group>> group_of(const tfe::mpi::Cluster& cluster)
 
 namespace tfe::mpi {
 
+/// The options of `Cluster::start` and `Cluster::adopt`.
 struct ClusterOptions {
   /// The longest that any one wait for another rank may last.
   std::chrono::duration<double> timeout = std::chrono::minutes(5);

@@ -60,6 +60,7 @@ Result<detail::HandleOf<X>> shard(const Cluster& cluster, const X& x,
   return tfe::slice(whole, std::move(begin), std::move(size), caller);
 }
 
+/// The options of `average_gradients`.
 struct AverageOptions {
   /// Neighbours in the list that fit in this many bytes together travel as one.
   std::int64_t bucket_bytes = std::int64_t{512} << 10;

@@ -2,6 +2,10 @@
 
 // The MPI library of this process: its start, its end, its errors, and who may call it.
 
+#if !__has_include(<mpi.h>)
+#error "tfe/mpi.hpp needs MPI: on Debian, apt install libopenmpi-dev and compile with mpicxx"
+#endif
+
 // MPI's C++ bindings left the standard in version 3, and need exceptions.
 #if !defined(OMPI_SKIP_MPICXX)
 #define OMPI_SKIP_MPICXX 1

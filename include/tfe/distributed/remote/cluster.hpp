@@ -25,6 +25,7 @@ class [[nodiscard]] Cluster {
   }
 
   Cluster(Cluster&&) noexcept = default;
+  /// Ends this one's connections, as the destructor does, and takes over the other's.
   Cluster& operator=(Cluster other) noexcept {
     std::swap(context_, other.context_);
     std::swap(term_, other.term_);

@@ -29,6 +29,7 @@ struct Security {
   bool insecure = false;
 };
 
+/// The options of `Cluster::connect`.
 struct ClusterOptions {
   /// How long a worker may take to come up, or stay silent, before it is `Unavailable`. A busy
   /// worker isn't silent.
@@ -36,31 +37,32 @@ struct ClusterOptions {
   /// The longest that one call waits for a live worker, as a dequeue may, before it is
   /// `DeadlineExceeded`.
   std::chrono::duration<double> wait_limit = std::chrono::minutes(30);
-  Security security{};
+  Security security{};  ///< How to prove who this is, and to check the workers.
 };
 
+/// The options of `Worker::start`.
 struct WorkerOptions {
   /// "HOST:PORT". Port 0 takes any that is free.
   std::string address = "127.0.0.1:0";
   /// As in `ContextOptions`.
   int threads = 0;
-  int cpu_devices = 1;
+  int cpu_devices = 1;  ///< As in `ContextOptions`.
   /// The most bytes of tensors and kernels' work, for all clients together; by default half of the
   /// machine's memory. Handles, queued tensors and names may take as much again, at 256 bytes or
   /// more each.
   std::optional<std::size_t> memory_limit{};
   /// How long a client may stay silent before its ops are cancelled and its tensors freed.
   std::chrono::duration<double> client_timeout = std::chrono::seconds(60);
-  Security security{};
+  Security security{};  ///< Any address but loopback needs some.
 };
 
 /// What a worker holds for all of its clients.
 struct WorkerStats {
-  std::size_t clients = 0;
-  std::size_t handles = 0;
+  std::size_t clients = 0;  ///< Those that are connected.
+  std::size_t handles = 0;  ///< To its tensors and resources.
   /// With the variables and queues that have names, which outlive their clients.
   std::size_t bytes_in_use = 0;
-  std::size_t memory_limit = 0;
+  std::size_t memory_limit = 0;  ///< In bytes.
 };
 
 }  // namespace tfe::remote

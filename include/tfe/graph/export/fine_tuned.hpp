@@ -2,7 +2,6 @@
 
 // A loaded model's files again, with new values in its checkpoint.
 
-#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -27,27 +26,12 @@ inline Status copy_file(const ModelFiles& files, const std::string& name, ModelC
   return {};
 }
 
-/// Fails unless the graph in `name` still has the nodes that were loaded.
-inline Status check_unchanged(const ModelFiles& files, const std::string& name,
-                              const MetaGraph& loaded) {
-  const auto is_same = [&](const MetaGraph& now) {
-    return std::ranges::equal(now.graph.nodes, loaded.graph.nodes, {}, &Node::name, &Node::name);
-  };
-  const std::unique_ptr<ByteSource> source = TFE_TRY(files.open(name));
-  if (std::ranges::any_of(TFE_TRY(read_meta_graphs(*source)), is_same)) return {};
-  return fail(Code::FailedPrecondition, "the original {} has changed since the model was loaded",
-              name);
-}
-
 /// The fingerprint is left behind, since it covers the old checkpoint.
 inline Status copy_files(const ModelFiles& files, const MetaGraph& meta, ModelContent& copy) {
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "keras_metadata.pb"}) {
     const Status copied = copy_file(files, name, copy);
     if (code_of(copied) != Code::NotFound) TFE_TRY(copied);
   }
-  const bool is_text =
-      copy.files.contains("saved_model.pbtxt") && !copy.files.contains("saved_model.pb");
-  TFE_TRY(check_unchanged(files, is_text ? "saved_model.pbtxt" : "saved_model.pb", meta));
   for (const AssetData& asset : meta.assets) {
     const std::string name =
         path_text(std::filesystem::path("assets/" + asset.filename).lexically_normal());

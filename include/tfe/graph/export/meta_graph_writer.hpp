@@ -20,7 +20,7 @@ class MetaGraphWriter {
       : model_(&model), signatures_(&signatures), b_(model.findings, false) {}
 
   Result<std::string> encode(const ObjectGraph& objects) {
-    for (const ExportedVariable& variable : model_->variables) add_handle(variable);
+    for (const WrittenVariable& variable : model_->variables) add_handle(variable);
     for (const ExportedSignature& signature : *signatures_) add_call(signature);
     if (!handles_.empty()) add_saver();
     TFE_TRY(model_->verdict());
@@ -53,7 +53,7 @@ class MetaGraphWriter {
     return b_.add(std::move(node), {dtype})[0];
   }
 
-  void add_handle(const ExportedVariable& variable) {
+  void add_handle(const WrittenVariable& variable) {
     Node node = {b_.claim(variable.name), "VarHandleOp"};
     node.attrs = {{"dtype", variable.value.dtype()},
                   {"shape", variable.shape},
@@ -81,7 +81,7 @@ class MetaGraphWriter {
   void add_saver() {
     std::vector<std::string> keys;
     std::vector<DType> dtypes;
-    for (const ExportedVariable& variable : model_->variables) {
+    for (const WrittenVariable& variable : model_->variables) {
       keys.push_back(checkpoint_key(keys.size()));
       dtypes.push_back(variable.value.dtype());
     }

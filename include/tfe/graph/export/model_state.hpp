@@ -18,7 +18,7 @@
 
 namespace tfe::detail::exporting {
 
-struct ExportedVariable {
+struct WrittenVariable {
   AnyTensor resource;
   /// In host memory, as it was when the export met it.
   AnyTensor value;
@@ -71,7 +71,7 @@ struct ModelState {
   bool has_custom_ops = false;
   Findings findings{};
   Library library{};
-  std::vector<ExportedVariable> variables{};
+  std::vector<WrittenVariable> variables{};
   std::map<const TensorData*, std::size_t> numbers{};
   /// By optimiser: the variable that stands for Adam's count of steps.
   std::map<const void*, AnyTensor> decays{};

@@ -98,9 +98,9 @@ inline Status add_named_variables(ModelState& model, const std::vector<ExportedV
 /// A variable from `named_variable` keeps its name if it can, and the rest are numbered.
 inline void name_other_variables(ModelState& model) {
   std::set<std::string> taken;
-  for (const ExportedVariable& variable : model.variables) taken.insert(variable.name);
+  for (const WrittenVariable& variable : model.variables) taken.insert(variable.name);
   std::size_t serial = 0;
-  for (ExportedVariable& variable : model.variables) {
+  for (WrittenVariable& variable : model.variables) {
     if (!variable.name.empty()) continue;
     const std::string& path = (*variable_state(variable.resource))->path;
     variable.name = path.substr(path.find('/') + 1);

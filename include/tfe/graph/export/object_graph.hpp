@@ -37,7 +37,7 @@ inline std::string checkpoint_key(std::size_t variable) {
 
 class ObjectGraph {
  public:
-  ObjectGraph(const std::vector<ExportedVariable>& variables,
+  ObjectGraph(const std::vector<WrittenVariable>& variables,
               const std::vector<ExportedSignature>& signatures)
       : variables_(&variables), signatures_(&signatures) {
     containers_ = {
@@ -67,7 +67,7 @@ class ObjectGraph {
         out.message(schema::SavedObject::user_object, [&] { write_kind(out, container.kind); });
       });
     }
-    for (const ExportedVariable& variable : *variables_) {
+    for (const WrittenVariable& variable : *variables_) {
       out.message(Proto::nodes, [&] {
         out.message(schema::SavedObject::variable, [&] { write_variable(out, variable); });
       });
@@ -142,7 +142,7 @@ class ObjectGraph {
     });
   }
 
-  static void write_variable(MessageWriter& out, const ExportedVariable& variable) {
+  static void write_variable(MessageWriter& out, const WrittenVariable& variable) {
     using Proto = schema::SavedVariable;
     out.dtype(Proto::dtype, variable.value.dtype());
     out.shape(Proto::shape, variable.shape);
@@ -184,7 +184,7 @@ class ObjectGraph {
     out.message(Concrete::output_signature, [&] { write_dict(out, signature.named.outputs); });
   }
 
-  const std::vector<ExportedVariable>* variables_;
+  const std::vector<WrittenVariable>* variables_;
   const std::vector<ExportedSignature>* signatures_;
   std::vector<Container> containers_;
 };

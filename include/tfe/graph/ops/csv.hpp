@@ -134,6 +134,6 @@ struct DecodeCSV : detail::GraphOpBase {
 
 namespace detail {
 using CsvOps = TypeList<ops::DecodeCSV>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -168,6 +168,6 @@ struct RaggedCross : detail::GraphOpBase {
 namespace detail {
 using FeatureCrossOps =
     TypeList<ops::SparseCross, ops::SparseCrossV2, ops::SparseCrossHashed, ops::RaggedCross>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -101,6 +101,6 @@ struct Fingerprint : detail::GraphOpBase {
 namespace detail {
 using HashingOps = TypeList<ops::StringToHashBucket, ops::StringToHashBucketFast,
                             ops::StringToHashBucketStrong, ops::Fingerprint>;
-}
+}  // namespace detail
 
 }  // namespace tfe

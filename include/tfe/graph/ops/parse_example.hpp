@@ -157,6 +157,6 @@ struct ParseSingleExample : detail::GraphOpBase {
 
 namespace detail {
 using ParseExampleOps = TypeList<ops::ParseExample, ops::ParseExampleV2, ops::ParseSingleExample>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -114,7 +114,7 @@ struct RegexReplace : detail::GraphOpBase {
 namespace detail {
 using RegexOps = TypeList<ops::StaticRegexFullMatch, ops::RegexFullMatch, ops::StaticRegexReplace,
                           ops::RegexReplace>;
-}
+}  // namespace detail
 
 }  // namespace tfe
 

@@ -109,6 +109,6 @@ struct UniqueWithCounts : detail::text::FindsUnique<detail::text::unique_with_co
 namespace detail {
 using StringCompareOps =
     TypeList<ops::EqualStrings, ops::NotEqualStrings, ops::UniqueStrings, ops::UniqueWithCounts>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -180,6 +180,6 @@ struct DecodeBase64 : detail::GraphOpBase {
 namespace detail {
 using StringDecodeOps = TypeList<ops::StringToNumber, ops::DecodeRaw, ops::DecodePaddedRaw,
                                  ops::EncodeBase64, ops::DecodeBase64>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -148,6 +148,6 @@ struct Substr : detail::GraphOpBase {
 namespace detail {
 using StringEditOps =
     TypeList<ops::StringLower, ops::StringUpper, ops::StringStrip, ops::StringLength, ops::Substr>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -249,6 +249,6 @@ struct StringFormat : detail::GraphOpBase {
 
 namespace detail {
 using StringFormatOps = TypeList<ops::AsString, ops::StringFormat>;
-}
+}  // namespace detail
 
 }  // namespace tfe

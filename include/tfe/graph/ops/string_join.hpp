@@ -193,6 +193,6 @@ struct UnsortedSegmentJoin : detail::GraphOpBase {
 namespace detail {
 using StringJoinOps =
     TypeList<ops::AddStrings, ops::StringJoin, ops::ReduceJoin, ops::UnsortedSegmentJoin>;
-}
+}  // namespace detail
 
 }  // namespace tfe

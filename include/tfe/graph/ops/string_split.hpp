@@ -178,6 +178,6 @@ struct StringNGrams : detail::GraphOpBase {
 
 namespace detail {
 using StringSplitOps = TypeList<ops::StringSplit, ops::StringSplitV2, ops::StringNGrams>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -131,6 +131,6 @@ using TableAccessOps =
     TypeList<ops::InitializeTableV2, ops::InitializeTableFromTextFileV2, ops::LookupTableFindV2,
              ops::LookupTableImportV2, ops::LookupTableExportV2, ops::LookupTableInsertV2,
              ops::LookupTableRemoveV2, ops::LookupTableSizeV2>;
-}
+}  // namespace detail
 
 }  // namespace tfe

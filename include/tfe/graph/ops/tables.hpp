@@ -136,6 +136,6 @@ using TableOps = TypeList<ops::HashTableV2, ops::AnonymousHashTable, ops::Mutabl
                           ops::AnonymousMutableHashTable, ops::MutableHashTableOfTensorsV2,
                           ops::AnonymousMutableHashTableOfTensors, ops::MutableDenseHashTableV2,
                           ops::AnonymousMutableDenseHashTable>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -190,6 +190,6 @@ struct UnicodeTranscode : detail::GraphOpBase {
 namespace detail {
 using UnicodeOps = TypeList<ops::UnicodeDecode, ops::UnicodeDecodeWithOffsets, ops::UnicodeEncode,
                             ops::UnicodeTranscode>;
-}
+}  // namespace detail
 
 }  // namespace tfe

@@ -13,18 +13,20 @@ namespace tfe {
 
 /// What a tensor must be like. A size of -1 stands for any size.
 struct TensorSpec {
-  DType dtype = DType::Invalid;
-  Shape shape = Shape::unknown_rank();
+  DType dtype = DType::Invalid;         ///< A tensor must have just this one.
+  Shape shape = Shape::unknown_rank();  ///< It may be partial.
   /// Left empty, a parameter is "input_0", "input_1" and so on.
   std::string name{};
 
+  /// Whether all members are equal.
   friend bool operator==(const TensorSpec&, const TensorSpec&) = default;
 };
 
 /// A `TensorSpec` that also gives a generic callable the type of its parameter.
 template <Element T, DeviceType Device = Cpu>
 struct TensorSpecOf : TensorSpec {
-  using Handle = TensorHandle<T, Device>;
+  using Handle = TensorHandle<T, Device>;  ///< The type of the argument that it stands for.
+  /// `sizes` may be partial. `parameter` is the name that an export gives the input.
   explicit TensorSpecOf(Shape sizes = Shape::unknown_rank(), std::string parameter = {})
       : TensorSpec{dtype_of<T>, std::move(sizes), std::move(parameter)} {}
 };
@@ -39,6 +41,7 @@ struct Trace;
 /// number of threads may call it.
 class ConcreteFunction {
  public:
+  /// For tfe's own use. `Function::trace` makes one.
   explicit ConcreteFunction(std::shared_ptr<const detail::Trace> trace)
       : trace_(std::move(trace)) {}
   // No moves, so that there is no empty state.
@@ -46,6 +49,7 @@ class ConcreteFunction {
   ConcreteFunction& operator=(const ConcreteFunction&) = default;
   ~ConcreteFunction() = default;
 
+  /// In the order of its arguments.
   [[nodiscard]] TFE_DETAIL_LINKED std::vector<TensorSpec> inputs() const;
   /// They are named "output_0", "output_1" and so on.
   [[nodiscard]] TFE_DETAIL_LINKED std::vector<TensorSpec> outputs() const;
@@ -54,6 +58,7 @@ class ConcreteFunction {
   /// variable that it reads has changed shape since the trace.
   TFE_DETAIL_LINKED Result<std::vector<AnyTensor>> operator()(
       std::span<const AnyTensor> arguments, Location caller = Location::current()) const;
+  /// The same for a braced list.
   Result<std::vector<AnyTensor>> operator()(std::initializer_list<AnyTensor> arguments,
                                             Location caller = Location::current()) const {
     return (*this)(std::span(arguments.begin(), arguments.size()), caller);

@@ -19,6 +19,7 @@
 
 namespace tfe {
 
+/// The options of `function`.
 struct FunctionOptions {
   /// For messages and exported models.
   std::string name = "function";
@@ -27,7 +28,7 @@ struct FunctionOptions {
   std::vector<TensorSpec> signature{};
   /// The most traces that are kept. The one that was used longest ago goes first.
   std::size_t max_traces = 32;
-  GraphPasses passes{};
+  GraphPasses passes{};  ///< The optimisations that its traces get.
 };
 
 namespace detail::tracing {
@@ -117,6 +118,7 @@ class Function {
   using Returned = std::invoke_result_t<Callable&, const detail::tracing::Received<X>&...>;
 
  public:
+  /// As `function` does. Nothing is traced until the first call.
   explicit Function(Callable callable, FunctionOptions options = {},
                     Location caller = Location::current())
       : callable_(std::make_shared<Callable>(std::move(callable))),

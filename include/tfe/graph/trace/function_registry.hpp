@@ -15,6 +15,7 @@ class FunctionRegistry {
  public:
   /// The default context's.
   FunctionRegistry() : FunctionRegistry(default_context()) {}
+  /// That of `context`.
   template <DeviceType... Devices>
   explicit FunctionRegistry(Context<Devices...>& context)
       : context_(static_cast<detail::DeviceSet&>(context).shared()) {}
@@ -28,6 +29,7 @@ class FunctionRegistry {
   TFE_DETAIL_LINKED Status remove(std::string_view name,
                                   Location caller = Location::current()) const;
 
+  /// Whether a function has that name.
   [[nodiscard]] TFE_DETAIL_LINKED bool contains(std::string_view name) const;
 
   /// `ops`, with the functions that are registered now in place of any ops of their names.

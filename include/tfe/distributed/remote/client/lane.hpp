@@ -21,7 +21,7 @@
 namespace tfe::detail::rpc {
 
 /// Unlike a thread's id, it is never given to another.
-inline std::uint64_t this_thread_serial() {
+TFE_DETAIL_PROCESS_WIDE inline std::uint64_t this_thread_serial() {
   static std::atomic<std::uint64_t> last = 0;
   thread_local const std::uint64_t serial = ++last;
   return serial;

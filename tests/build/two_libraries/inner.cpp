@@ -1,0 +1,9 @@
+#include "libraries.hpp"
+
+namespace two_libraries {
+
+tfe::Result<Tensor> layer(const Tensor& x, const tfe::Variable<float>& weight) {
+  return x * weight + tfe::ones<float>({});
+}
+
+}  // namespace two_libraries
