@@ -69,5 +69,13 @@ inline constexpr bool is_precompiled = true;
 #else
 inline constexpr bool is_precompiled = false;
 #endif
+
+/// Hides where an address came from, for loops that would recompute it and for warnings that would
+/// mistake it.
+template <class T>
+[[gnu::always_inline]] inline T* opaque(T* address) {
+  __asm__("" : "+r"(address));
+  return address;
+}
 }  // namespace detail
 }  // namespace tfe

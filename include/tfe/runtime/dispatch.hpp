@@ -23,7 +23,7 @@ inline Status proceed(Call& call, Tensors& outputs);
 /// that thread.
 class Interceptor {
  public:
-  Interceptor() : outer_(std::exchange(innermost_interceptor, this)) {}
+  Interceptor() : outer_(std::exchange(innermost_interceptor, opaque(this))) {}
   Interceptor(const Interceptor&) = delete;
   Interceptor& operator=(const Interceptor&) = delete;
 

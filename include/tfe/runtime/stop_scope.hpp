@@ -24,7 +24,8 @@ class StopScope {
  public:
   /// Destroy it on the thread that made it.
   explicit StopScope(std::stop_token token)
-      : token_(std::move(token)), outer_(std::exchange(detail::innermost_stop_scope, this)) {}
+      : token_(std::move(token)),
+        outer_(std::exchange(detail::innermost_stop_scope, detail::opaque(this))) {}
   StopScope(const StopScope&) = delete;
   StopScope& operator=(const StopScope&) = delete;
   ~StopScope() {

@@ -32,13 +32,6 @@ inline constexpr bool unrolls_depth = false;
 inline constexpr bool unrolls_depth = true;
 #endif
 
-/// Hides how an address was computed, or the compiler recomputes parts of it in the inner loop.
-template <class T>
-[[gnu::always_inline]] inline const T* opaque(const T* address) {
-  __asm__("" : "+r"(address));
-  return address;
-}
-
 /// Adds the products of one depth step to a tile's sums.
 template <class Factor, class V, std::size_t Rows, std::size_t Vectors, class T>
 [[gnu::always_inline]] inline void add_step(V (&sums)[Rows][Vectors], const T* (&a_rows)[Rows],
