@@ -30,13 +30,15 @@ if 'examples' in suites
 endif
 
 if 'examples' in suites and tfe_io_dep.found()
-  program = executable(
-    'files',
-    'files.cpp',
-    dependencies: tfe_io_dep,
-    override_options: ['optimization=0'],
-  )
-  test('files', program, suite: 'examples')
+  foreach name : ['files', 'tutorial']
+    program = executable(
+      name,
+      name + '.cpp',
+      dependencies: tfe_io_dep,
+      override_options: ['optimization=0'],
+    )
+    test(name, program, suite: 'examples')
+  endforeach
 endif
 
 if 'examples' in suites and tfe_http_dep.found()

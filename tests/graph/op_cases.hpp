@@ -129,7 +129,7 @@ void for_each_case(const Visit& visit) {
   }
 }
 
-inline std::shared_ptr<detail::Environment> environment_on(const GraphDevice& device,
+inline std::shared_ptr<detail::Environment> environment_on(const tfe::GraphDevice& device,
                                                            const tfe::GraphPasses& passes) {
   auto environment = std::make_shared<detail::Environment>();
   tfe::unwrap(detail::load_on(*environment, device));

@@ -17,7 +17,7 @@ TFE_DETAIL_PROCESS_WIDE inline constinit thread_local TangentTable* newest_tange
 /// tensors count by identity, which a trace's copy of lent memory shares with its source.
 class TangentTable {
  public:
-  TangentTable() : older_(std::exchange(newest_tangent_table, this)) {}
+  TangentTable() : older_(std::exchange(newest_tangent_table, opaque(this))) {}
   TangentTable(const TangentTable&) = delete;
   TangentTable& operator=(const TangentTable&) = delete;
   ~TangentTable() {

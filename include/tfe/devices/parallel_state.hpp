@@ -25,7 +25,7 @@ TFE_DETAIL_PROCESS_WIDE inline constinit thread_local ParallelStarter* parallel_
 class ParallelStarter {
  public:
   ParallelStarter(const DeviceState& device, ParallelJobs& jobs)
-      : device_(&device), jobs_(&jobs), outer_(std::exchange(parallel_starter, this)) {}
+      : device_(&device), jobs_(&jobs), outer_(std::exchange(parallel_starter, opaque(this))) {}
   ParallelStarter(const ParallelStarter&) = delete;
   ParallelStarter& operator=(const ParallelStarter&) = delete;
   ~ParallelStarter() { parallel_starter = outer_; }

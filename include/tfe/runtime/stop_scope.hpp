@@ -22,7 +22,7 @@ class StopSignal;
 /// apply. Destroy a scope on the thread that made it.
 class StopScope {
  public:
-  /// Destroy it on the thread that made it.
+  /// A token that can never be stopped changes nothing.
   explicit StopScope(std::stop_token token)
       : token_(std::move(token)),
         outer_(std::exchange(detail::innermost_stop_scope, detail::opaque(this))) {}

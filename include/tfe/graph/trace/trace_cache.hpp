@@ -38,7 +38,7 @@ struct SpecHolder final : Deferred {
 class ActiveFunction {
  public:
   explicit ActiveFunction(const TraceCache& function)
-      : function_(&function), outer_(std::exchange(innermost, this)) {}
+      : function_(&function), outer_(std::exchange(innermost, opaque(this))) {}
   ActiveFunction(const ActiveFunction&) = delete;
   ActiveFunction& operator=(const ActiveFunction&) = delete;
   ~ActiveFunction() { innermost = outer_; }

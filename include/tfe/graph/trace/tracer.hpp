@@ -272,7 +272,7 @@ class Tracer final : public Interceptor, public GraphTraceHook {
   Captures* captures_;
   VariableShapes* variables_;
   int depth_ = 0;
-  TraceHook* interrupted_ = std::exchange(current_trace, this);
+  TraceHook* interrupted_ = std::exchange(current_trace, opaque(this));
   std::shared_ptr<TracerStatus> status_ = std::make_shared<TracerStatus>();
   Script script_;
   /// From a handle's identity to its place in `values_`.

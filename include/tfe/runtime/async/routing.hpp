@@ -123,7 +123,7 @@ inline Status ExecutorRef::schedule(Call& call, Tensors& outputs) const {
 class ThreadExecutor final : public Scheduler {
  public:
   explicit ThreadExecutor(ExecutorRef executor) : executor_(std::move(executor)), outer_(newest()) {
-    thread_scheduler = this;
+    thread_scheduler = opaque(this);
   }
   ThreadExecutor(const ThreadExecutor&) = delete;
   ThreadExecutor& operator=(const ThreadExecutor&) = delete;
