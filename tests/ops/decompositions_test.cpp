@@ -187,7 +187,7 @@ TEST_CASE("a stop request ends a batch of decompositions") {
   const tfe::Context<tfe::Cpu> context({.threads = 1});
   const auto a =
       tfe::broadcast_to(uniform<float>({128, 128}, {}, context.device()), {800, 128, 128});
-  const std::stop_source source;
+  std::stop_source source;
   const std::jthread stopper([&] {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
     source.request_stop();

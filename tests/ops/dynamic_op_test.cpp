@@ -108,7 +108,7 @@ TEST_CASE("C2, C5, C9: a list's length is known once it is added or set") {
 }
 
 TEST_CASE("C7: reset forgets attributes and the cancellation manager's token") {
-  const std::stop_source source;
+  std::stop_source source;
   source.request_stop();
   const auto x = counting({1, 2});
   auto op = named("MatMul");

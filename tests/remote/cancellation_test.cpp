@@ -52,7 +52,7 @@ TEST_CASE("a stop ends any wait behind a kernel that it doesn't reach") {
 TEST_CASE("tensors of any size can be read after a stop") {
   const Pair pair;
   const auto large = unwrap(tfe::named_variable("w", pair.client.put(Floats(1 << 20, 3))));
-  const std::stop_source source;
+  std::stop_source source;
   const tfe::StopScope scope(source.get_token());
   source.request_stop();
   CHECK(elements(large) == Floats(1 << 20, 3));

@@ -140,7 +140,7 @@ TEST_CASE("F6, F7: a destroyed manager fires what remains, and children and call
 }
 
 TEST_CASE("a manager follows a stop token") {
-  const std::stop_source source;
+  std::stop_source source;
   const CancellationManager manager(source.get_token());
   CHECK(!manager.is_cancelled());
   std::stop_source(source).request_stop();

@@ -106,7 +106,7 @@ TEST_CASE("J5: a cancelled enqueue says how much of it entered") {
 
 TEST_CASE("an op's own stop token ends its wait, and a stopped thread can still close") {
   const Queue queue = scalars(1);
-  const std::stop_source stop;
+  std::stop_source stop;
   tfe::Op<ops::QueueDequeueV2> dequeue({.component_types = {DType::Float32}});
   dequeue.set_stop_token(stop.get_token());
   Background blocked([&] { return dequeue(queue); });

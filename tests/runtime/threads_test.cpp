@@ -107,7 +107,7 @@ TEST_CASE("what a user's function throws on any thread reaches the caller") {
 }
 
 TEST_CASE("a stopped token keeps ops from starting") {
-  const std::stop_source source;
+  std::stop_source source;
   const auto x = counting({2, 2});
   tfe::Op<tfe::ops::MatMul> product;
   product.set_stop_token(source.get_token());
@@ -127,7 +127,7 @@ TEST_CASE("a stopped token keeps ops from starting") {
 TEST_CASE("a stop request ends a running kernel between chunks") {
   const tfe::Context<tfe::Cpu> context({.threads = GENERATE(1, 3)});
   const auto x = tfe::zeros<float>({2'000'000}, context.device());
-  const std::stop_source source;
+  std::stop_source source;
   const tfe::StopScope scope(source.get_token());
   std::atomic<int> visited = 0;
   const auto stop_early = [&](float e) {
@@ -140,7 +140,7 @@ TEST_CASE("a stop request ends a running kernel between chunks") {
 
 TEST_CASE("a stop request from another thread ends a product that would take minutes") {
   const auto a = tfe::ones<tfe::complex128>({3000, 3000});
-  const std::stop_source source;
+  std::stop_source source;
   const std::jthread stopper([&] {
     usleep(50'000);
     source.request_stop();
