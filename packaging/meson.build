@@ -27,24 +27,25 @@ foreach name, package : packages
     description: 'Header-only C++20 eager runtime: ' + package[0],
     requires: package[1],
     libraries: threads,
-    extra_cflags: threads,
+    extra_cflags: name == 'tfe-mpi' ? ['-DTFE_WITH_MPI'] : threads,
     install_dir: datadir / 'pkgconfig',
   )
 endforeach
 
 config_dir = datadir / 'cmake/tfe'
-to_prefix = ''
-foreach folder : config_dir.split('/')
-  to_prefix += '../'
-endforeach
+include_dir = get_option('prefix') / get_option('includedir')
+fs = import('fs')
+if not fs.is_absolute(datadir) and not fs.is_absolute(get_option('includedir'))
+  include_dir = get_option('includedir')
+  foreach folder : config_dir.split('/')
+    include_dir = '..' / include_dir
+  endforeach
+endif
 foreach name : ['tfe-config.cmake', 'tfe-config-version.cmake']
   configure_file(
     input: name + '.in',
     output: name,
-    configuration: {
-      'VERSION': meson.project_version(),
-      'INCLUDE_DIR': to_prefix + get_option('includedir'),
-    },
+    configuration: {'VERSION': meson.project_version(), 'INCLUDE_DIR': include_dir},
     format: 'cmake@',
     install_dir: config_dir,
   )

@@ -70,12 +70,16 @@ macro(tfe_find target)
 endmacro()
 
 tfe_find(Threads::Threads Threads)
-tfe_find(fmt::fmt fmt)
+tfe_find(fmt::fmt fmt 9.1)
 tfe_need(tfe tfe_has "fmt 9.1 or later" libfmt-dev)
 # Debian's CMake file for xsimd names a library that doesn't exist.
 find_path(TFE_XSIMD_INCLUDE_DIR xsimd/xsimd.hpp)
 tfe_need(tfe TFE_XSIMD_INCLUDE_DIR "xsimd 8.1 or later" libxsimd-dev)
 tfe_find(Eigen3::Eigen Eigen3 NO_MODULE)
+# Asking for 3.4 would refuse Eigen 5.
+if(Eigen3_VERSION AND Eigen3_VERSION VERSION_LESS 3.4)
+  set(tfe_has FALSE)
+endif()
 tfe_need(tfe tfe_has "Eigen 3.4 or later" libeigen3-dev)
 tfe_find(tl::expected tl-expected)
 set(tfe_expected "")

@@ -168,7 +168,7 @@ TEST_CASE("A fine-tuned model is saved with its new values") {
 
   REQUIRE_THAT(tfe::export_saved_model(folder.path(), doubling()), IsOk());
   check_fails(again.save(folder.path()), Code::FailedPrecondition,
-              "has changed since the model was loaded");
+              "original files: the graph has changed");
 }
 
 struct Scaled {

@@ -180,7 +180,7 @@ TEST_CASE("A GRU's loop runs whole, and states may change places") {
   };
   CHECK(Layer{gru, {70, 3, 4}, {3, 6}}.check() == "whole");
   const Cell swap = [](Scope& s, const Edge& x, const Edge& h, const Edge& c) -> Edges {
-    return {c, s.add(h, x)};
+    return {s.add(c, x), h};
   };
   CHECK(Layer{swap, {5, 2, 3}, {2, 3}}.check() == "whole");
 }
@@ -208,6 +208,20 @@ TEST_CASE("A loop that fusion doesn't expect gives the original results or error
         "node by node");
   CHECK(with([](Scope& s, const Edge& x) { return s.op("BiasAdd", {x, s.weights({1})}); },
              {3, 6}) == "failure");
+}
+
+TEST_CASE("A loop runs node by node where that takes far less memory") {
+  const Cell keeps = [](Scope& s, const Edge& x, const Edge& h, const Edge& c) -> Edges {
+    return {h, s.add(c, x)};
+  };
+  CHECK(Layer{keeps, {3, 2, 5}, {2, 5}}.check() == "node by node");
+  const Cell chain = [](Scope& s, const Edge& x, const Edge& h, const Edge& c) -> Edges {
+    Edge y = s.add(x, h);
+    for (int op = 0; op < 200; ++op) y = s.op("Neg", {y});
+    return {y, c};
+  };
+  CHECK(Layer{chain, {2, 1, 100}, {1, 100}}.check() == "whole");
+  CHECK(Layer{chain, {1, 1, 90'000}, {1, 90'000}}.check() == "node by node");
 }
 
 TEST_CASE("A stop request ends a loop that runs whole") {

@@ -109,7 +109,7 @@ TEST_CASE("each op may have a token of its own") {
   const Pair pair;
   Tensor x = pair.client.number(0);
   std::vector<std::stop_source> sources(3000);
-  for (const std::stop_source& source : sources) {
+  for (std::stop_source& source : sources) {
     const tfe::StopScope scope(source.get_token());
     x = unwrap(x + 1);
   }

@@ -137,8 +137,8 @@ TFE_DETAIL_LINKED Status export_saved_model(
 TFE_DETAIL_LINKED Status detail::save_with_values(const std::filesystem::path& folder,
                                                   const ModelFiles& files, const MetaGraph& meta,
                                                   const std::vector<ModelVariable>& variables) {
-  return exporting::write_model(folder,
-                                TFE_TRY(exporting::fine_tuned_copy(files, meta, variables)));
+  return exporting::write_model(
+      folder, TFE_TRY(about_original(exporting::fine_tuned_copy(files, meta, variables))));
 }
 
 TFE_DETAIL_LINKED Status export_graph_def(const std::filesystem::path& path,

@@ -86,7 +86,7 @@ TFE_DETAIL_LINKED const std::vector<ModelVariable>& SavedModel::variables() cons
 TFE_DETAIL_LINKED Status SavedModel::save(const std::filesystem::path& folder,
                                           Location caller) const {
   const detail::FileCall call = {"SavedModel::save", folder, caller};
-  TFE_TRY(call(detail::check_unchanged(model_->files(), model_->meta())));
+  TFE_TRY(call(detail::about_original(detail::check_unchanged(model_->files(), model_->meta()))));
   return call(detail::save_with_values(folder, *model_->files(), model_->meta(), variables()));
 }
 

@@ -61,6 +61,13 @@ TFE_DETAIL_LINKED ModelRequest init_request(const MetaGraph& meta);
 TFE_DETAIL_LINKED SignatureRequest signature_request(const MetaGraph& meta,
                                                      const SignatureData& signature);
 
+/// Passes a success through, and says that a failure is about the files that a model came from.
+template <class T>
+Result<T> about_original(Result<T> result) {
+  if (result) return result;
+  return fail(result.error().code(), "the model's original files: {}", result.error().message());
+}
+
 /// Fails unless the graph among `files` still has the nodes that were loaded from it.
 TFE_DETAIL_LINKED Status check_unchanged(const std::shared_ptr<const ModelFiles>& files,
                                          const MetaGraph& loaded);

@@ -144,7 +144,7 @@ TFE_DETAIL_LINKED Status check_unchanged(const std::shared_ptr<const ModelFiles>
   const StoredModel now = TFE_TRY(stored::open_among(*files, files, {.tags = loaded.tags}));
   if (std::ranges::equal(now.meta.graph.nodes, loaded.graph.nodes, {}, &Node::name, &Node::name))
     return {};
-  return fail(Code::FailedPrecondition, "the original has changed since the model was loaded");
+  return fail(Code::FailedPrecondition, "the graph has changed since the model was loaded");
 }
 
 TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path) {

@@ -201,7 +201,7 @@ struct Pow : Primitive<Pow> {
 
 namespace math {
 
-/// The functions of the same names in `<cmath>`.
+/// The absolute value.
 constexpr auto abs(auto x) { return detail::fn::Abs::apply(x); }
 /// e to the power x.
 constexpr auto exp(auto x) { return detail::fn::Exp::apply(x); }

@@ -93,7 +93,7 @@ struct Atanh : Primitive<Atanh> {
 
 namespace math {
 
-/// The functions of the same names in `<cmath>`.
+/// The tangent, of radians.
 constexpr auto tan(auto x) { return detail::fn::Tan::apply(x); }
 /// The inverse sine, in radians.
 constexpr auto asin(auto x) { return detail::fn::Asin::apply(x); }

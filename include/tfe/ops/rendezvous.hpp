@@ -121,9 +121,9 @@ class Step : public Rendezvous {
   /// For tfe's own use. `begin_step` makes one.
   Step(detail::Unchecked /*tag*/, std::int64_t step_id, const DeviceRef<Cpu>& device)
       : Rendezvous(step_id, device), open_on_(device) {}
+  /// Only this one then ends the step.
   // The base is copied, since a device reference has no empty state to be left in.
   // NOLINTNEXTLINE(performance-move-constructor-init)
-  /// Only this one then ends the step.
   Step(Step&& other) noexcept : Rendezvous(other.rendezvous()), open_on_(other.release()) {}
   /// Ends this one's step, and takes over the other's.
   Step& operator=(Step&& other) noexcept {

@@ -96,7 +96,7 @@ inline Result<ModelContent> fine_tuned_copy(const ModelFiles& files, const MetaG
     if (entry == nullptr && !variable.trainable) continue;
     if (entry == nullptr) {
       return fail(Code::FailedPrecondition,
-                  "the original checkpoint has no entry of its own for variable {} of {} {}",
+                  "the checkpoint has no entry of its own for variable {} of {} {}",
                   in_quotes(variable.name), variable.dtype, variable.shape);
     }
     *entry = TFE_TRY(on_host(TFE_TRY(value_behind(variable.resource))));

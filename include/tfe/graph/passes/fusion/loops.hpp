@@ -150,6 +150,8 @@ class LoopMatcher {
       const std::optional<Recurrence::Integer> index = integer(body_, inputs[1]);
       const std::optional<std::size_t> term = matrix(inputs[2]);
       if (inputs[0] != Value{parameter} || !index || !term) return false;
+      // A list would hold such a value many times over without a copy.
+      if (found_.terms[*term].operands.empty()) return false;
       found_.stores.push_back({parameter, *term, *index});
       return claimed_[result.node] = true;
     }

@@ -35,7 +35,10 @@ class RecurrenceRun {
     const WorkingMemoryScope memory(device.context()->memory.get());
     RecurrenceRun run(loop, call, context);
     if (!run.count_steps() || !run.measure_terms() || !run.check_results()) return {};
-    TFE_TRY(run.prepare());
+    // The nodes hold fewer values at once, so they may yet fit.
+    if (const Status ready = run.prepare(); !ready) {
+      return code_of(ready) == Code::ResourceExhausted ? Status() : ready;
+    }
     for (std::int64_t first = 0; first < run.steps_; first += run.block_) {
       TFE_TRY(run.run_block(first, std::min(run.block_, run.steps_ - first)));
     }
@@ -45,6 +48,9 @@ class RecurrenceRun {
  private:
   /// Enough for a product to run at full speed.
   static constexpr std::int64_t block_rows = 192;
+  /// The elements that a block of several steps may take, and those that one step may. A larger
+  /// step gains nothing here, and its nodes would reuse their memory.
+  static constexpr std::int64_t block_elements = 1 << 22, step_elements = 1 << 24;
 
   /// Where a term's rows are. A number has no columns.
   struct Place {
@@ -178,10 +184,14 @@ class RecurrenceRun {
   }
 
   bool measure_terms() {
+    std::int64_t columns = 0;
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (!measure(loop_.terms[i], places_[i])) return false;
+      if (!measure(loop_.terms[i], places_[i]) || places_[i].columns > step_elements) return false;
+      columns += places_[i].columns;
     }
-    block_ = std::clamp<std::int64_t>(block_rows / batch_, 1, steps_);
+    if (columns > step_elements / batch_) return false;
+    const std::int64_t rows = std::min(block_rows, block_elements / columns);
+    block_ = std::clamp<std::int64_t>(rows / batch_, 1, steps_);
     return true;
   }
 
@@ -212,12 +222,7 @@ class RecurrenceRun {
     constexpr std::int64_t line = 16;
     std::int64_t size = 0;
     for (std::size_t i = 0; i < places_.size(); ++i) {
-      std::int64_t elements = 0;
-      if (__builtin_mul_overflow(own_rows(loop_.terms[i]), places_[i].columns, &elements) ||
-          __builtin_add_overflow(size, elements, &size) || size > INT64_MAX / 8) {
-        return fail(Code::ResourceExhausted, "a step's values don't fit in memory");
-      }
-      size = round_up_to(size, line);
+      size += round_up_to(own_rows(loop_.terms[i]) * places_[i].columns, line);
     }
     memory_ = TFE_TRY(Scratch<float>::allocate(size));
     float* unused = memory_.data();
