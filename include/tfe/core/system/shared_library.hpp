@@ -28,7 +28,7 @@ class SharedLibrary {
   static Result<SharedLibrary> open(const std::string& path) {
     std::error_code problem;
     const std::filesystem::path file = std::filesystem::absolute(path, problem);
-    if (problem || path.find('\0') != std::string::npos ||
+    if (problem || path.empty() || path.find('\0') != std::string::npos ||
         !std::filesystem::exists(file, problem)) {
       return fail(Code::NotFound, "there is no such file");
     }
