@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <string>
 #include <tfe/io.hpp>
 #include <tfe/tfe.hpp>
@@ -45,8 +46,9 @@ tfe::Result<float> resume_fitting(const std::filesystem::path& path, std::int64_
 }
 
 int main() {
-  std::string folder = std::filesystem::temp_directory_path() / "tfe-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) return 1;
+  const auto folder =
+      std::filesystem::temp_directory_path() / fmt::format("tfe-{}", std::random_device()());
+  if (!std::filesystem::create_directory(folder)) return 1;
   std::filesystem::current_path(folder);
 
   const float total = tfe::unwrap(through_files());
