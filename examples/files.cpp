@@ -1,7 +1,6 @@
 // Arrays, weights and checkpoints in a temporary folder, and a tensor through DLPack.
 
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <random>
 #include <string>
@@ -56,6 +55,7 @@ int main() {
   tfe::unwrap(resume_fitting("broken.safetensors", 14));
   const float resumed = tfe::unwrap(resume_fitting("broken.safetensors", 30));
 
+  std::filesystem::current_path(folder.parent_path());
   std::filesystem::remove_all(folder);
   return total == 20 && resumed == unbroken ? 0 : 1;
 }

@@ -104,6 +104,7 @@ make_venv() {
     cat "$@" >"$stamp"
 }
 
+# shellcheck disable=SC2034 # Other scripts use it.
 conda_prefixes=${XDG_CACHE_HOME:-$HOME/.cache}/tfe
 
 # install_from_conda PREFIX PACKAGE...: makes PREFIX from conda-forge, unless it has just these.
