@@ -5,6 +5,7 @@ examples = [
   'context',
   'custom_ops/main',
   'data_parallel',
+  'fit_ode',
   'linear_algebra',
   'logging_device',
   'monitoring',
@@ -57,6 +58,7 @@ graph_examples = {
   'functions': [],
   'models': [],
   'saved_model': ['tests/models/mlp/saved_model'],
+  'serving': ['tests/models/lstm/saved_model'],
 }
 if tfe_graph_dep.found() and re2_dep.found()
   graph_examples += {'text_model': ['tests/models/word_embedding/saved_model']}

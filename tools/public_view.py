@@ -10,12 +10,12 @@ from pathlib import Path
 
 INHERITED = ("CallSettings", "Optimizer", "Workers")
 
-TEMPLATE_HEAD = r"(?:^template <.*\n(?:  .*\n)*?)?"
+TEMPLATE_HEAD = r"(?:^///.*\n)*(?:^template <.*\n(?:  .*\n)*?)?"
 HIDDEN_NAMESPACE = re.compile(
     r"^namespace ((?:tfe::)?(?:detail|ops)\b[\w:]*) \{$.*?^\}  // namespace \1$", re.M | re.S
 )
 INHERITED_CLASS = re.compile(
-    rf"(?:^///.*\n)*{TEMPLATE_HEAD}^class (?:{'|'.join(INHERITED)})\b.*\{{\n(?:.*\n)*?^\}};$", re.M
+    rf"{TEMPLATE_HEAD}^class (?:{'|'.join(INHERITED)})\b.*\{{\n(?:.*\n)*?^\}};$", re.M
 )
 SPECIALISATION = re.compile(
     rf"{TEMPLATE_HEAD}^(?:struct|class) "

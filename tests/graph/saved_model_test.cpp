@@ -187,6 +187,15 @@ TEST_CASE("a model may be called inside a traced function") {
   CHECK(only(traced(tfe::ones<float>({}))) == 32);
 }
 
+TEST_CASE("a run that finishes after its timeout fails, however soon after") {
+  const SavedModel model = load("mlp/saved_model");
+  const auto x = tfe::load_npy<float>(in_models("mlp/inputs/features.npy"));
+  for (int call = 0; call < 50; ++call) {
+    check_fails(model.run({{"features", x}}, {.timeout = 200ns}), Code::DeadlineExceeded,
+                "timeout");
+  }
+}
+
 TEST_CASE("a timeout or a stop token ends a model's loop") {
   const auto spin = tfe::unwrap(load("fixtures/toolbox").signature("spin"));
   const tfe::NamedTensors endless = {{"limit", tfe::full<std::int64_t>({}, std::int64_t{1} << 60)}};

@@ -56,6 +56,7 @@ TEMPLATE_TEST_CASE("check_gradients catches planted bugs", "", float, double) {
   };
   CHECK_THAT(check(Bug::None), IsOk());
   CHECK_THAT(check(Bug::Factor), Reports("the gradient of input 0 at [0]"));
+  CHECK_THAT(check(Bug::Factor), Reports(":\nit came out as "));
   CHECK_THAT(check(Bug::LastElement, {}, 1000), Reports("input 0 at [999]"));
   CHECK_THAT(check(Bug::SecondOrder, {.order = 1}), IsOk());
   CHECK_THAT(check(Bug::SecondOrder), Reports("at second order: the gradient of input 0"));

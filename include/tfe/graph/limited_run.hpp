@@ -2,6 +2,7 @@
 
 // Runs a program under a caller's `RunOptions`.
 
+#include <chrono>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -26,11 +27,17 @@ inline Status run_limited(const Program& program, std::span<AnyTensor> inputs,
     return run_unless_stopped(program, inputs, outputs, site);
   const StopScope caller(options.stop_token);
   if (!options.timeout) return run_unless_stopped(program, inputs, outputs, site);
+  const auto start = std::chrono::steady_clock::now();
   CancellationManager clock;
   TFE_TRY(clock.cancel_after(*options.timeout));
   const StopScope deadline(clock.token());
   Status status = run_unless_stopped(program, inputs, outputs, site);
-  if (code_of(status) != Code::Cancelled || clock.reason() != Code::DeadlineExceeded) return status;
+  const bool was_ended =
+      code_of(status) == Code::Cancelled && clock.reason() == Code::DeadlineExceeded;
+  // On a busy machine the clock's thread may get no turn before the run is over.
+  const bool is_late = status && std::chrono::steady_clock::now() - start > *options.timeout &&
+                       !program.changes_state();
+  if (!was_ended && !is_late) return status;
   return fail(Code::DeadlineExceeded, "the run outlasted its timeout of {} seconds",
               options.timeout->count());
 }

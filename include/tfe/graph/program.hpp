@@ -33,6 +33,9 @@ class Program {
   /// and step id. A failure names the node and its op.
   virtual Status run(std::span<AnyTensor> inputs, std::vector<AnyTensor>& outputs,
                      const CallSite& site) const = 0;
+
+  /// Whether a run may change a variable, a queue or the like.
+  [[nodiscard]] virtual bool changes_state() const = 0;
 };
 
 struct ProgramRequest {

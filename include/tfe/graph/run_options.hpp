@@ -10,7 +10,8 @@ namespace tfe {
 struct RunOptions {
   /// Ends the run with `Cancelled`, inside loops and waits too.
   std::stop_token stop_token{};
-  /// Ends it with `DeadlineExceeded`. The run then starts a thread to keep the time.
+  /// Ends it with `DeadlineExceeded`. The run then starts a thread to keep the time. One that
+  /// finishes late fails too, unless it changes state, since its outputs would then be lost.
   std::optional<std::chrono::duration<double>> timeout{};
 };
 

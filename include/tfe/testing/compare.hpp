@@ -52,10 +52,11 @@ Failure check_failed(FormatFor<Args...> format, const Args&... args) {
 }
 
 /// Puts `context` in front of a failure's message, with the op and line of one that has them.
-inline Status explained(const Status& status, std::string_view context) {
+inline Status explained(const Status& status, std::string_view context,
+                        std::string_view joint = ": ") {
   if (status) return {};
   const Error& error = status.error();
-  return fail(error.code(), "{}: {}", context,
+  return fail(error.code(), "{}{}{}", context, joint,
               error.op().empty() ? error.message() : error.to_string());
 }
 

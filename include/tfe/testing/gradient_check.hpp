@@ -152,8 +152,9 @@ class GradientCheck {
     if (std::ranges::any_of(slopes, confirms)) return {};
     const Slope slope = surest(slopes);
     if (!agrees(slope)) {
-      return check_failed("it is {:.8g}, but finite differences give {:.8g} (to within {:.2g})",
-                          derivative, slope.value / scale, slope.doubt / scale);
+      return check_failed(
+          "it came out as {:.8g},\nbut finite differences give {:.8g} (to within {:.2g})",
+          derivative, slope.value / scale, slope.doubt / scale);
     }
     if (slope.doubt / scale <= 0.1 * typical + 10 * atol_) return {};
     return check_failed(
@@ -186,8 +187,9 @@ class GradientCheck {
       if (const Status status = judge(gradient[part], scale, typical, differences, 0, weights_);
           !status) {
         return explained(status,
-                         fmt::format("the gradient of {}, which is {:.8g} there",
-                                     place(input, inputs_[input].tensor, part), start[part]));
+                         fmt::format("the gradient of {}, where that input is {:.8g}",
+                                     place(input, inputs_[input].tensor, part), start[part]),
+                         ":\n");
       }
     }
     return {};

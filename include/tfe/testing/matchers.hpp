@@ -98,7 +98,7 @@ inline auto HasShape(const Shape& shape) {
 
 /// Matches a `Result` that succeeded, or a tensor that can be read.
 inline auto IsOk() {
-  return detail::kit::OutcomeMatcher("succeeds",
+  return detail::kit::OutcomeMatcher("is expected to be OK",
                                      [](const Outcome& outcome) { return outcome.status(); });
 }
 

@@ -93,10 +93,10 @@ inline Status sweep(const SweptOp& op,
       SweptCase plain(op, inputs);
       Status status = plain.check(false);
       if (status && (size <= 3 || size == 17)) status = plain.check_derivatives();
-      TFE_TRY(explained(status, case_text(op, inputs)));
+      TFE_TRY(explained(status, case_text(op, inputs), ":\n"));
       if (size > most_for_edges) continue;
       const AnyTensors edges = TFE_TRY(draw_inputs(op, each, true, round));
-      TFE_TRY(explained(SweptCase(op, edges).check(true), case_text(op, edges)));
+      TFE_TRY(explained(SweptCase(op, edges).check(true), case_text(op, edges), ":\n"));
     }
   }
   if (any_elements) return {};

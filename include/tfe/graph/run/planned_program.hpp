@@ -135,6 +135,10 @@ class PlannedProgram final : public Program {
     return TFE_TRY(choose(inputs, site))->run(inputs, outputs, *environment_, site);
   }
 
+  [[nodiscard]] bool changes_state() const override {
+    return std::ranges::count(plan_.nodes, Effects::ChangesState, &PlanNode::effects) > 0;
+  }
+
  private:
   using Form = std::shared_ptr<Executable>;
 
