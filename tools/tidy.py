@@ -132,7 +132,8 @@ def main() -> int:
 
     build = arguments.build.resolve()
     units = find_units(build)
-    names = arguments.units or list(units)
+    # The largest go first, so that none is left to run alone at the end.
+    names = arguments.units or sorted(units, key=lambda name: -len(units[name].files))
     if unknown := set(names) - set(units):
         parser.error(f"there is no unit named {', '.join(sorted(unknown))}")
     with ThreadPoolExecutor(arguments.jobs) as pool:

@@ -95,11 +95,11 @@ TEST_CASE("check_op passes sound ops") {
 }
 
 TEST_CASE("check_op finds each planted bug at the smallest size that shows it") {
-  CHECK_THAT(check(Bug::Tail), Reports("Twice with seed 1 on float32 [17]: its result depends"));
+  CHECK_THAT(check(Bug::Tail), Reports("Twice with seed 1 on float32 [17]:\nits result depends"));
   CHECK_THAT(check(Bug::WritesPast), Reports("float32 [5] {") && Reports("writes outside"));
   CHECK_THAT(check(Bug::ReadsPast), Reports("float32 [5] {") && Reports("beyond an input"));
   CHECK_THAT(check(Bug::ChangesInput), Reports("it changes input 0"));
-  CHECK_THAT(check(Bug::Threads), Reports("[70001]: it differs on several threads"));
+  CHECK_THAT(check(Bug::Threads), Reports("[70001]:\nit differs on several threads"));
   CHECK_THAT(check(Bug::Aliasing), Reports("float32 [1] {") && Reports("write over its inputs"));
   CHECK_THAT(check(Bug::Empty), FailsWith(Code::Internal, "float32 [0]"));
   CHECK_THAT(check(Bug::Rule), Reports("the gradient of input 0"));

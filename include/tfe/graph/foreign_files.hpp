@@ -168,7 +168,7 @@ inline Result<std::unique_ptr<ByteSource>> open_graph_file(const std::filesystem
   Result<std::unique_ptr<ByteSource>> source = open_source(path);
   std::error_code ignored;
   if (code_of(source) == Code::NotFound &&
-      std::filesystem::exists(std::filesystem::path(path) += ".index", ignored)) {
+      std::filesystem::exists(std::filesystem::path(path).concat(".index"), ignored)) {
     return invalid_argument("it is the prefix of {}", checkpoint_advice);
   }
   if (source) TFE_TRY(refuse_foreign_file(file_name_of(path), TFE_TRY(head_of(**source))));
