@@ -278,13 +278,26 @@ if 'build' in suites
     'gnu_symbol_visibility': 'inlineshidden',
     'override_options': quick_to_build,
   }
-  inner = shared_library('inner', 'build/two_libraries/inner.cpp', kwargs: hidden)
-  outer = shared_library('outer', 'build/two_libraries/outer.cpp', link_with: inner, kwargs: hidden)
-  test(
-    'two shared libraries',
-    executable('two_libraries', 'build/two_libraries/main.cpp', link_with: outer),
-    suite: 'build',
-  )
+  foreach passed, flags : {'tensors': [], 'variables': ['-DSHARE_VARIABLES']}
+    inner = shared_library(
+      f'inner_@passed@',
+      'build/two_libraries/inner.cpp',
+      cpp_args: flags,
+      kwargs: hidden,
+    )
+    outer = shared_library(
+      f'outer_@passed@',
+      'build/two_libraries/outer.cpp',
+      cpp_args: flags,
+      link_with: inner,
+      kwargs: hidden,
+    )
+    test(
+      f'two shared libraries pass @passed@',
+      executable(f'two_libraries_@passed@', 'build/two_libraries/main.cpp', link_with: outer),
+      suite: 'build',
+    )
+  endforeach
   bits_header_only = executable('bits_header_only', 'build/bits.cpp', dependencies: tfe_dep)
   bits_precompiled = executable(
     'bits_precompiled',

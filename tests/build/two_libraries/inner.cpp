@@ -2,7 +2,7 @@
 
 namespace two_libraries {
 
-tfe::Result<Tensor> layer(const Tensor& x, const tfe::Variable<float>& weight) {
+tfe::Result<Tensor> layer(const Tensor& x, const Weight& weight) {
   return x * weight + tfe::ones<float>({});
 }
 
