@@ -106,6 +106,8 @@ catch2_dep = dependency(
   include_type: 'system',
   default_options: ['tests=false', 'cpp_std=c++20', 'werror=false'],
 )
+# Without a `try` around each assertion, an exception ends its test case, which still fails.
+catch2_dep = declare_dependency(compile_args: '-DCATCH_CONFIG_FAST_COMPILE', dependencies: catch2_dep)
 catch2_main = static_library(
   'catch2_main',
   'support/catch_main.cpp',

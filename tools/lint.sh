@@ -6,7 +6,8 @@
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 shellcheck git
+install_test_packages libbenchmark-dev clang-format-19 clang-tidy-19 clang-19 libclang-19-dev \
+  llvm-19-dev shellcheck git
 lint_dir=$(realpath -m "$build_dir-lint")
 cd "$root"
 # The CUDA sources are checked against the tests' stand-in, which every machine has.

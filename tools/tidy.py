@@ -19,11 +19,15 @@ from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+SCOPE_PLUGIN = ROOT / "tools" / "tidy_scope.cpp"
 PARSER_FLAGS = ("-I", "-isystem", "-D", "-std=", "--std=", "-march=")
+# The unit with the library's sources is also Clang's check of them, with warnings as errors.
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
 
 # A file joins the first unit that has its folder. tests/build/ ends its unit, since it defines the
 # platform macros.
 UNITS = {
+    "plugin": ["tools/tidy_scope.cpp"],
     "cuda": [
         *(f"{folder}/cuda" for folder in ("include/tfe", "src", "tests", "examples", "benchmarks")),
         "tests/mpi",  # It is built with the stand-in's flags.
@@ -75,8 +79,14 @@ def sources_in(path: Path, build: Path) -> Iterator[Path]:
         yield from sources_in((build / name).resolve(), build)
 
 
+def plugin_flags() -> list[str]:
+    headers = subprocess.check_output(["llvm-config-19", "--includedir"], text=True).strip()
+    return ["-std=c++20", f"-isystem{headers}"]
+
+
 def compiled_files(build: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each file with its command."""
+    yield SCOPE_PLUGIN, plugin_flags()
     for header in sorted((ROOT / "include").rglob("*.hpp")):
         yield header, []
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -106,17 +116,32 @@ def find_units(build: Path) -> dict[str, Unit]:
     return units
 
 
-def check(build: Path, name: str, unit: Unit) -> bool:
+def tidy(build: Path, name: str, text: str, flags: list[str]) -> subprocess.CompletedProcess[str]:
     source = build / "tidy" / f"{name}.cpp"
-    source.parent.mkdir(exist_ok=True)
-    source.write_text(unit.source())
-    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(source)]
+    source.write_text(text)
+    options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--load=tidy/scope.so"]
+    command = ["clang-tidy-19", *options, str(source), "--", *flags]
+    return subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
+
+
+def prepare(build: Path) -> None:
+    """Builds the plugin, and makes sure that a fault in a header is still found with it."""
+    folder = build / "tidy"
+    folder.mkdir(exist_ok=True)
+    command = ["clang++-19", *plugin_flags(), "-shared", "-fPIC", str(SCOPE_PLUGIN)]
+    subprocess.run([*command, f"-o{folder / 'scope.so'}"], check=True)
+    (folder / "planted.hpp").write_text("inline int* planted = 0;\n")
+    run = tidy(build, "planted", '#include "planted.hpp"\n', ["-std=c++20"])
+    if "modernize-use-nullptr" not in run.stdout:
+        sys.exit(f"error: clang-tidy missed a planted fault\n{run.stderr}")
+
+
+def check(build: Path, name: str, unit: Unit) -> bool:
     # The kernels are checked once, with the library, and not again with each of their callers.
-    flags = [*unit.flags, "-DTFE_PRECOMPILED", "-Wno-return-type", "-ferror-limit=0"]
+    flags = [*unit.flags, "-DTFE_PRECOMPILED", "-ferror-limit=0"]
+    flags += [*(WARNINGS if name == "library" else []), "-Wno-return-type"]
     start = time.monotonic()
-    run = subprocess.run(
-        [*command, "--", *flags], cwd=build, capture_output=True, text=True, check=False
-    )
+    run = tidy(build, name, unit.source(), flags)
     verdict = "clean" if run.returncode == 0 else f"FAILED\n{run.stdout}{run.stderr}"
     seconds = time.monotonic() - start
     print(f"clang-tidy {name} ({len(unit.files)} files, {seconds:.0f} s): {verdict}", flush=True)
@@ -136,6 +161,7 @@ def main() -> int:
     names = arguments.units or sorted(units, key=lambda name: -len(units[name].files))
     if unknown := set(names) - set(units):
         parser.error(f"there is no unit named {', '.join(sorted(unknown))}")
+    prepare(build)
     with ThreadPoolExecutor(arguments.jobs) as pool:
         clean = list(pool.map(partial(check, build), names, [units[name] for name in names]))
     return 0 if all(clean) else 1
