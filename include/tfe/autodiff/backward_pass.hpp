@@ -8,7 +8,7 @@
 #include "tfe/autodiff/derivative_site.hpp"
 #include "tfe/autodiff/gradient_request.hpp"
 #include "tfe/autodiff/recording.hpp"
-#include "tfe/runtime/operand.hpp"
+#include "tfe/autodiff/rule_call.hpp"
 
 namespace tfe::detail {
 
@@ -40,7 +40,9 @@ class BackwardPass {
   Status run() {
     for (std::size_t index = recording_->calls.size(); index-- > 0;) {
       const RecordedCall& call = recording_->calls[index];
-      if (const Status status = differentiate(call); !status) return blame(call, status.error());
+      if (const Status status = differentiate(call); !status) {
+        return derivative_failure("gradient", *call.op, call.location, status.error());
+      }
       for (std::size_t edge = 0; consumes_ && edge < call.inputs + call.outputs; ++edge) {
         recording_->edges[call.first_edge + edge].value = {};
       }
@@ -60,13 +62,6 @@ class BackwardPass {
     return find(recording_->edge_slots[call.first_edge + edge]);
   }
 
-  // The rule's own ops have no line of the user's; the forward call has.
-  TFE_DETAIL_COLD static Failure blame(const RecordedCall& call, const Error& error) {
-    const std::string message = formatted("in its gradient, {}{}{}", error.op(),
-                                          error.op().empty() ? "" : ": ", error.message());
-    return attribute(Error(error.code(), message), call.op->name, call.location);
-  }
-
   Status differentiate(const RecordedCall& call) {
     SmallVector<AnyTensor*, 4> dx;
     bool wanted = false;
@@ -84,22 +79,14 @@ class BackwardPass {
       reached |= !gradient.is_null();
     }
     if (!wanted || !reached) return {};
-    if (call.op->gradient == nullptr) {
-      return fail(Code::NotFound, "there is no rule for {}; use stop_gradient to go without",
-                  call.op->dtype);
-    }
+    if (call.op->gradient == nullptr) return missing_rule(*call.op);
 
     const std::span edges(&recording_->edges[call.first_edge], call.inputs + call.outputs);
-    for (SavedTensor& edge : edges) {
-      if (edge.dtype != DType::Resource && !edge.shape.is_known()) {
-        edge.shape = TFE_TRY(full_shape(edge.value));
-      }
-    }
+    TFE_TRY(complete_shapes(edges));
     BackwardCall backward = {call.attrs.get(),         static_cast<DeviceState*>(call.device.get()),
                              edges.first(call.inputs), edges.last(call.outputs),
                              {dy.data(), dy.size()},   {dx.data(), dx.size()}};
     const DerivativeSite site(*call.op, call.location);
-    const BlamedLine blamed(call.location);
     return call.op->gradient(backward);
   }
 

@@ -7,13 +7,14 @@
 
 namespace tfe::detail {
 
-/// Tells a profiler that this thread's ops, while it lives, differentiate `op` called at
-/// `location`. A rule's own lines mean nothing to the user.
+/// Tells executors, traces and profilers that this thread's ops, while it lives, differentiate `op`
+/// called at `location`, which must outlive it. A rule's own lines mean nothing to the user.
 class DerivativeSite {
  public:
   // Not `emplace`, in which GCC 12 sees the end of a marker that was never made, and warns.
-  DerivativeSite(const OpInfo& op, Location location)
-      : marker_(op_observer.load(std::memory_order_relaxed) != nullptr
+  DerivativeSite(const OpInfo& op, const Location& location)
+      : blamed_(location),
+        marker_(op_observer.load(std::memory_order_relaxed) != nullptr
                     ? std::optional<Marker>(std::in_place, op, location)
                     : std::optional<Marker>()) {}
 
@@ -35,6 +36,7 @@ class DerivativeSite {
     Location location_;
   };
 
+  BlamedLine blamed_;
   std::optional<Marker> marker_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <string>
 #include <utility>
 
 #include "tfe/autodiff/derivative_site.hpp"
@@ -74,9 +73,10 @@ class Propagator final : public Interceptor {
       // Interceptors in front don't know the outputs yet, and would take them for constants.
       const InterceptorsFrom older_only(outer);
       const DerivativeSite site(*call.op, call.site.location);
-      const BlamedLine blamed(call.site.location);
       tangents = push.run(outputs);
-      if (!tangents) tangents = blame(call, tangents.error());
+      if (!tangents) {
+        tangents = derivative_failure("tangent", *call.op, call.site.location, tangents.error());
+      }
     }
     // As on a tape, a missing derivative is an error only for whoever asks for it.
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -95,12 +95,6 @@ class Propagator final : public Interceptor {
       if (const Result<AnyTensor>* known = table_.find(input.tensor())) tangent = TFE_TRY(*known);
     }
     return tangents;
-  }
-
-  TFE_DETAIL_COLD static Failure blame(const Call& call, const Error& error) {
-    const std::string cause = error.op().empty() ? "" : error.op() + ": ";
-    return attribute(Error(error.code(), "in its tangent, " + cause + error.message()),
-                     call.op->name, call.site.location);
   }
 
   TangentTable table_;

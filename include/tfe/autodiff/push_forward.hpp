@@ -35,18 +35,17 @@ class PushForward {
   /// which is null for a constant.
   PushForward(const Call& call, Tensors tangents) : call_(&call), tangents_(std::move(tangents)) {
     for (const Operand& input : call.inputs)
-      inputs_.emplace_back(input.tensor(), saves(Saves::Inputs));
+      inputs_.emplace_back(input.tensor(), rule_needs(op(), Saves::Inputs));
   }
 
   /// One tangent per output; null for those whose dtype has none.
   Result<Tensors> run(const Tensors& outputs) {
-    if (op().gradient == nullptr) {
-      return fail(Code::NotFound, "there is no rule for {}; use stop_gradient to go without",
-                  op().dtype);
+    if (op().gradient == nullptr) return missing_rule(op());
+    for (const AnyTensor& output : outputs) {
+      outputs_.emplace_back(output, rule_needs(op(), Saves::Outputs));
     }
-    for (const AnyTensor& output : outputs) outputs_.emplace_back(output, saves(Saves::Outputs));
-    TFE_TRY(complete_shapes(inputs_));
-    TFE_TRY(complete_shapes(outputs_));
+    TFE_TRY(complete_shapes({inputs_.data(), inputs_.size()}));
+    TFE_TRY(complete_shapes({outputs_.data(), outputs_.size()}));
     if (op().linearize != nullptr) TFE_TRY(replace_inputs_by_partials());
     Tensors tangents = TFE_TRY(is_diagonal() ? apply_rule() : transpose_rule(outputs));
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -61,17 +60,6 @@ class PushForward {
 
   [[nodiscard]] const OpInfo& op() const { return *call_->op; }
   [[nodiscard]] bool varies(std::size_t input) const { return !tangents_[input].is_null(); }
-  [[nodiscard]] bool saves(Saves side) const {
-    return op().saves == side || op().saves == Saves::InputsAndOutputs;
-  }
-
-  static Status complete_shapes(SavedTensors& tensors) {
-    for (SavedTensor& tensor : tensors) {
-      if (tensor.dtype == DType::Resource || tensor.shape.is_known()) continue;
-      tensor.shape = TFE_TRY(full_shape(tensor.value));
-    }
-    return {};
-  }
 
   /// Ones or zeros in the place of an output; null if its dtype has no tangents.
   Result<AnyTensor> constant_like(const Tensors& outputs, std::size_t index, bool ones) const {

@@ -6,7 +6,7 @@
 
 #include "tfe/autodiff/derivative_site.hpp"
 #include "tfe/autodiff/recorder.hpp"
-#include "tfe/runtime/operand.hpp"
+#include "tfe/autodiff/rule_call.hpp"
 
 namespace tfe::detail {
 
@@ -46,10 +46,9 @@ TFE_DETAIL_LINKED Status Recorder::intercept(Call& call, Tensors& outputs) {
   if (!watched) return proceed(call, outputs);
 
   // Saving an input before the kernel runs also stops the kernel from writing over it.
-  const Saves saves = call.op->saves;
   SmallVector<SavedTensor, 3> inputs;
   for (const Operand& input : call.inputs) {
-    inputs.emplace_back(input.tensor(), saves == Saves::Inputs || saves == Saves::InputsAndOutputs);
+    inputs.emplace_back(input.tensor(), rule_needs(*call.op, Saves::Inputs));
   }
   TFE_TRY(proceed(call, outputs));
   bool differentiable = false;
@@ -76,10 +75,8 @@ TFE_DETAIL_LINKED Status Recorder::linearize(const Call& call, const std::size_t
   if (const Status status = call.op->linearize(request); !status) {
     return attribute(status.error(), call.op->name, call.site.location);
   }
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].shape.is_known()) inputs[i].shape = TFE_TRY(full_shape(inputs[i].value));
-    inputs[i].value = std::move(partials[i]);
-  }
+  TFE_TRY(complete_shapes(inputs));
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i].value = std::move(partials[i]);
   return {};
 }
 
@@ -98,11 +95,9 @@ TFE_DETAIL_LINKED Status Recorder::record(const Call& call, const std::size_t* s
     recording_.edges.push_back(std::move(inputs[i]));
     recording_.edge_slots.push_back(slots[i]);
   }
-  const Saves saves = call.op->saves;
   for (const AnyTensor& output : outputs) {
     watch(output);
-    recording_.edges.emplace_back(output,
-                                  saves == Saves::Outputs || saves == Saves::InputsAndOutputs);
+    recording_.edges.emplace_back(output, rule_needs(*call.op, Saves::Outputs));
     recording_.edge_slots.push_back(recording_.slot_of(output));
   }
   return {};
