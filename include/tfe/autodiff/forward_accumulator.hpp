@@ -58,11 +58,7 @@ class ForwardAccumulator {
     TFE_TRY(detail::visit_group(primals, [&](const auto& primal) -> Status {
       Result<AnyTensor> tangent = propagator_.tangent_of(TFE_TRY(detail::source_of(primal, caller)),
                                                          tangents.size(), options.unconnected);
-      // An error that names an op keeps the line where that op ran.
-      if (!tangent && tangent.error().op().empty()) {
-        return detail::attribute(tangent.error(), name, caller);
-      }
-      tangents.push_back(TFE_TRY(std::move(tangent)));
+      tangents.push_back(TFE_TRY(detail::attributed_if_unnamed(std::move(tangent), name, caller)));
       return {};
     }));
     return detail::grouped_like(primals, std::move(tangents));

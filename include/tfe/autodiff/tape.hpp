@@ -207,10 +207,8 @@ class GradientTape {
   Result<std::vector<AnyTensor>> answer(detail::GradientRequest& request,
                                         const GradientOptions& options, Location caller) {
     for (const Seed& seed : options.seeds) request.seeds.push_back(TFE_TRY(seed.tensor_));
-    Result<std::vector<AnyTensor>> gradients =
-        detail::compute_gradients(recorder_, persistent_, request);
-    if (gradients || !gradients.error().op().empty()) return gradients;
-    return detail::attribute(gradients.error(), detail::gradient_op, caller);
+    return detail::attributed_if_unnamed(detail::compute_gradients(recorder_, persistent_, request),
+                                         detail::gradient_op, caller);
   }
 
   detail::Recorder recorder_;

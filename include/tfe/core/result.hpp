@@ -82,6 +82,13 @@ Result<T> attributed(Result<T> result, std::string_view op, Location location) {
   return result;
 }
 
+/// The same, except that a failure which names an op, as a poisoned handle's does, stays as it is.
+template <class T>
+Result<T> attributed_if_unnamed(Result<T> result, std::string_view op, Location location) {
+  if (!result && result.error().op().empty()) return attribute(result.error(), op, location);
+  return result;
+}
+
 [[noreturn]] TFE_DETAIL_COLD inline void raise(const Error& error) {
 #if defined(__cpp_exceptions)
   throw BadResult(error);

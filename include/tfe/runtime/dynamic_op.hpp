@@ -100,9 +100,7 @@ class DynamicOp : public detail::CallSettings {
     TFE_TRY(std::exchange(inputs_status_, {}));
     detail::NamedCall call(*entry_, attributes_);
     TFE_TRY(detail::attributed(call.bind(inputs), name_, caller));
-    Result<std::vector<AnyTensor>> outputs = call.run(TFE_TRY(site(caller)));
-    if (outputs || !outputs.error().op().empty()) return outputs;
-    return detail::attribute(outputs.error(), name_, caller);
+    return detail::attributed_if_unnamed(call.run(TFE_TRY(site(caller))), name_, caller);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
+#include <utility>
 
 #include "tfe/runtime/async/routing.hpp"
 
@@ -105,8 +106,7 @@ Status async_wait(Context<Devices...>& context, Location caller = Location::curr
   // Executors come first, since their ops may send others to workers.
   Status status = state.extensions.get<detail::ContextExecutors>().drain();
   detail::keep_cause(status, state.extensions.drain());
-  if (status || !status.error().op().empty()) return status;
-  return detail::attribute(status.error(), "async_wait", caller);
+  return detail::attributed_if_unnamed(std::move(status), "async_wait", caller);
 }
 
 }  // namespace tfe

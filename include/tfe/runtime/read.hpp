@@ -59,9 +59,7 @@ namespace detail {
 [[gnu::noinline]] inline Result<AnyTensor> fetch(const Operand& operand, bool to_host,
                                                  std::string_view reader, Location caller) {
   const AnyTensor tensor = TFE_TRY(tensor_of(operand, reader, caller));
-  Result<AnyTensor> value = to_host ? on_host(tensor) : resolve(tensor);
-  if (!value && value.error().op().empty()) return attribute(value.error(), reader, caller);
-  return value;
+  return attributed_if_unnamed(to_host ? on_host(tensor) : resolve(tensor), reader, caller);
 }
 
 template <class X>
@@ -144,7 +142,8 @@ Result<detail::HandleOf<X>> edit(X&& x, Change&& change, Location caller = Locat
   } else {
     TFE_TRY(change(View<T>(edited)));
   }
-  return detail::assume<T, detail::DeviceOf<X>>(detail::place_fresh(std::move(edited), device));
+  return detail::assume<T, detail::DeviceOf<X>>(detail::attributed_if_unnamed(
+      detail::place_fresh(std::move(edited), device), "edit", caller));
 }
 
 }  // namespace tfe

@@ -64,7 +64,8 @@ Result<AnyTensor> string_tensor(std::vector<std::string> strings, const Shape& s
 /// A copy of a `DType::String` tensor's elements, row-major.
 inline Result<std::vector<std::string>> to_strings(const Result<AnyTensor>& tensor,
                                                    Location caller = Location::current()) {
-  const AnyTensor value = TFE_TRY(detail::resolve(TFE_TRY(tensor)));
+  const AnyTensor value = TFE_TRY(
+      detail::attributed_if_unnamed(detail::resolve(TFE_TRY(tensor)), "to_strings", caller));
   const auto strings = TFE_TRY(detail::attributed(detail::strings_of(value), "to_strings", caller));
   return std::vector<std::string>(strings.begin(), strings.end());
 }
