@@ -137,6 +137,15 @@ TEST_CASE("a kernel that throws on a component is a failure") {
   check_fails(throws(cpus.packed({{0}, {1}})), Code::Unknown, "out of cheese");
 }
 
+TEST_CASE("a failure that a kernel unwraps on a component keeps its code") {
+  const Cpus cpus;
+  const tfe::Op<Probe> unwraps({[](KernelContext& context, float id) {
+    if (id == 1) tfe::unwrap(Status(tfe::fail(Code::DataLoss, "gone")));
+    return block_until_stopped(context);
+  }});
+  check_fails(unwraps(cpus.packed({{0}, {1}})), Code::DataLoss, "gone, on component 1");
+}
+
 TEST_CASE("a component that uses its own parallel device fails and doesn't hang") {
   const Cpus cpus;
   const Tensor ids = cpus.packed({{0}, {1}});

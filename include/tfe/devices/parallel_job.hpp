@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <exception>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "tfe/devices/custom_state.hpp"
+#include "tfe/runtime/catching.hpp"
 #include "tfe/runtime/on_stop.hpp"
 
 namespace tfe::detail {
@@ -51,7 +51,7 @@ class ParallelJob {
   /// Runs one component's call. Different components may run at once.
   void run(std::size_t component) noexcept {
     shares_[component].spent.clear();
-    const Status status = run_guarded(component);
+    const Status status = catching_kernel([&] { return run_share(component); });
     shares_[component].inputs.clear();
     if (!status) [[unlikely]]
       record_failure(component, status.error());
@@ -96,20 +96,6 @@ class ParallelJob {
     ParallelJob* job;
     void operator()() const { job->cancel(); }
   };
-
-  Status run_guarded(std::size_t component) {
-#if defined(__cpp_exceptions)
-    try {
-      return run_share(component);
-    } catch (const std::exception& thrown) {
-      return fail(Code::Unknown, "an exception was thrown: {}", thrown.what());
-    } catch (...) {
-      return fail(Code::Unknown, "an exception was thrown");
-    }
-#else
-    return run_share(component);
-#endif
-  }
 
   Status run_share(std::size_t component) {
     Share& share = shares_[component];

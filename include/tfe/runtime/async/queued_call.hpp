@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <new>
 #include <optional>
@@ -12,6 +11,7 @@
 
 #include "tfe/runtime/async/pending.hpp"
 #include "tfe/runtime/async/variable_uses.hpp"
+#include "tfe/runtime/catching.hpp"
 #include "tfe/runtime/dispatch.hpp"
 
 namespace tfe::detail {
@@ -147,21 +147,7 @@ class alignas(block_alignment) QueuedCall {
 
   Status run_catching(Tensors& results) {
     const auto body = [&] { return run(results); };
-#if defined(__cpp_exceptions)
-    try {
-      return tokens_ ? tokens_->apply(body) : body();
-    } catch (const BadResult& thrown) {
-      return Failure(thrown.error());
-    } catch (const std::bad_alloc&) {
-      return fail(Code::ResourceExhausted, "the kernel ran out of memory");
-    } catch (const std::exception& thrown) {
-      return fail(Code::Unknown, "the kernel threw: {}", thrown.what());
-    } catch (...) {
-      return fail(Code::Unknown, "the kernel threw");
-    }
-#else
-    return tokens_ ? tokens_->apply(body) : body();
-#endif
+    return catching_kernel([&] { return tokens_ ? tokens_->apply(body) : body(); });
   }
 
   Status run(Tensors& results) {
