@@ -56,9 +56,7 @@ inline VariableState& front_state(const AnyTensor& resource) {
 
 /// Null until a new variable is first assigned.
 inline AnyTensor front_of_resource(const AnyTensor& resource) {
-  VariableState& front = front_state(resource);
-  const std::lock_guard lock(front.mutex);
-  return front.value;
+  return front_state(resource).current();
 }
 
 /// The parts of a resolved tensor or resource on a custom device.
@@ -90,8 +88,7 @@ inline Status describe_variable(const AnyTensor& resource, const AnyTensor& valu
   } else {
     for (const AnyTensor& part : held_parts(value)) {
       variables.push_back(
-          TFE_TRY(make_header(DType::Resource, Shape::unknown_rank(), device_state_of(part),
-                              Storage::Resource, std::make_unique<VariableState>())));
+          TFE_TRY(make_resource_handle(std::make_unique<VariableState>(), device_state_of(part))));
     }
   }
   front.value = TFE_TRY(header_over_parts(value.dtype(), value.shape(), *device_state_of(resource),

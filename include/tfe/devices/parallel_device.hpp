@@ -130,8 +130,7 @@ inline Result<DeviceState*> add_parallel_device(DeviceSet& devices,
     return adopt_custom_device(devices, new ParallelState(components, std::move(full_name)));
   }
   for (int index = 0;; ++index) {
-    const std::string next =
-        fmt::format("/job:localhost/replica:0/task:0/device:PARALLEL:{}", index);
+    const std::string next = local_device_name("PARALLEL", index);
     Result<DeviceState*> added = adopt_custom_device(devices, new ParallelState(components, next));
     if (code_of(added) != Code::AlreadyExists) return added;
   }

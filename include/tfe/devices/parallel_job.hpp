@@ -16,12 +16,6 @@
 
 namespace tfe::detail {
 
-/// Keeps the first failure, except that any other beats a cancellation, which it may have caused.
-inline void keep_root_cause(Status& kept, const Status& next) {
-  if (next) return;
-  if (kept || (code_of(kept) == Code::Cancelled && code_of(next) != Code::Cancelled)) kept = next;
-}
-
 /// It owns all that it needs, so it may outlive the call that made it.
 class ParallelJob {
  public:
@@ -114,7 +108,7 @@ class ParallelJob {
     if (error.op().empty()) error = error.at(op_->name, site_.location);
     {
       const std::lock_guard lock(mutex_);
-      keep_root_cause(status_, Failure(std::move(error)));
+      keep_cause(status_, Failure(std::move(error)));
     }
     cancel();
   }

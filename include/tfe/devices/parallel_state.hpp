@@ -97,7 +97,7 @@ class ParallelState final : public CustomDeviceState {
   Status join(const ParallelJobs& jobs) {
     Status status;
     for (const std::shared_ptr<ParallelJob>& job : jobs) {
-      keep_root_cause(status, threads_->join(*job));
+      keep_cause(status, threads_->join(*job));
       const std::lock_guard lock(mutex_);
       if (job->is_done()) std::erase(unjoined_, job);
     }

@@ -158,6 +158,11 @@ struct CallSite {
   std::int64_t step_id = -1;
   /// While ops are observed: the op, called at `location`, that this one helps to differentiate.
   const OpInfo* derivative_of = nullptr;
+
+  /// A copy of the stop token, or one that can never be stopped.
+  [[nodiscard]] std::stop_token token() const {
+    return stop_token != nullptr ? *stop_token : std::stop_token();
+  }
 };
 
 /// It borrows everything, so whoever keeps a call past its return copies the parts.

@@ -214,8 +214,7 @@ inline bool is_last_use(const Call& call, const Operand& input) {
 /// Waits for the queued ops that make a deferred input, or that use a variable before this call.
 [[gnu::noinline]] inline Status await_input(const Call& call, Operand& input) {
   Payload& payload = *data_of(input.tensor())->payload;
-  const StopScope scope(call.site.stop_token != nullptr ? *call.site.stop_token
-                                                        : std::stop_token());
+  const StopScope scope(call.site.token());
   if (data_of(input.tensor())->storage == Storage::Resource) {
     const UseOrder* order = payload.use_order();
     return order != nullptr ? order->await_turn(*call.op) : Status();
@@ -294,8 +293,7 @@ class InheritedSite final : public Interceptor {
 
 /// The ops of a composite each take the dispatch path, so interceptors see them and not it.
 [[gnu::noinline]] inline Status run_composite(Call& call, Tensors& outputs) {
-  const StopScope scope(call.site.stop_token != nullptr ? *call.site.stop_token
-                                                        : std::stop_token());
+  const StopScope scope(call.site.token());
   if (StopSignal::current().requested()) return cancelled();
   InheritedSite inherited(call.site);
   const BlamedLine blamed(call.site.location);

@@ -10,9 +10,10 @@
 
 namespace tfe::detail {
 
-/// Keeps the first failure, unless that is a cancellation, which often follows from another.
+/// Keeps the first failure, except that any other beats a cancellation, which it may have caused.
 inline void keep_cause(Status& kept, const Status& next) {
-  if (!next && (kept || kept.error().code() == Code::Cancelled)) kept = next;
+  if (next) return;
+  if (kept || (code_of(kept) == Code::Cancelled && code_of(next) != Code::Cancelled)) kept = next;
 }
 
 /// A derived class has a unique `static constexpr std::string_view key`.

@@ -51,7 +51,7 @@ class ResourceManager {
 
   /// That of the device which a kernel runs on.
   explicit ResourceManager(const KernelContext& context)
-      : device_(detail::AnchorPtr(context.site().device)), token_(token_of(context.site())) {}
+      : device_(detail::AnchorPtr(context.site().device)), token_(context.site().token()) {}
 
   /// Adds a resource; `AlreadyExists` if the name has one of this type. Either way, the pointer's
   /// deleter runs once, when its last owner goes.
@@ -97,10 +97,6 @@ class ResourceManager {
   }
 
  private:
-  static std::stop_token token_of(const detail::CallSite& site) {
-    return site.stop_token != nullptr ? *site.stop_token : std::stop_token();
-  }
-
   static detail::ObjectSlot& slot_of(const AnyTensor& handle) {
     return static_cast<detail::ObjectSlot&>(*detail::data_of(handle)->payload);
   }

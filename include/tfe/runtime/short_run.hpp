@@ -34,8 +34,8 @@ template <std::size_t Arity>
     }
   }
   auto* const device = static_cast<DeviceState*>(whole->device.get());
-  if (device == nullptr || device->kind() != DeviceState::Kind::Host || whole->count == 0 ||
-      whole->count > light_grain || scheduler_for(*device) != nullptr) {
+  if (device == nullptr || device->kind() != DeviceState::Kind::Host ||
+      !is_small_op(whole->count) || scheduler_for(*device) != nullptr) {
     return {};
   }
 

@@ -23,6 +23,9 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t divisor) {
 /// Elements in a chunk of work that is bound by memory: tens of microseconds.
 inline constexpr std::int64_t light_grain = 1 << 15;
 
+/// Whether an elementwise op of `count` elements is one call of its loop, on the caller.
+constexpr bool is_small_op(std::int64_t count) { return count > 0 && count <= light_grain; }
+
 /// A range cut into chunks, which threads claim in rising order.
 class ChunkedJob final : public Job {
  public:

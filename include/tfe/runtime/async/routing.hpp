@@ -95,7 +95,7 @@ inline bool borrows_from_caller(const Call& call) {
 
 inline Status ExecutorRef::schedule(Call& call, Tensors& outputs) const {
   // An op of no kernel family only hands tensors on, and `execute` reports a missing kernel.
-  if (!async || call.op->device_type.empty() || call.op->kernel == nullptr)
+  if (!async || spans_devices(*call.op) || call.op->kernel == nullptr)
     return execute(call, outputs);
   if (StopSignal::current(call.site.stop_token).requested()) return cancelled();
   if (borrows_from_caller(call)) return execute_in_turn(*queue, call, outputs);
