@@ -125,7 +125,12 @@ class FieldReader {
 
   template <class Member>
   void host_input(std::string_view name, Member& member) {
-    const Result<AnyTensor> tensor = on_host(host_inputs_->find(name)->second);
+    const auto found = host_inputs_->find(name);
+    if (found == host_inputs_->end()) {
+      refuse(invalid_argument("its attributes read input {}, which its `arguments` lack", name));
+      return;
+    }
+    const Result<AnyTensor> tensor = on_host(found->second);
     if (!tensor) {
       refuse(Failure(tensor.error()));
     } else if constexpr (std::is_same_v<Member, AnyTensor>) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -142,6 +143,11 @@ class NamedCall {
 
   /// The op's dtype, once the operands have been checked against the kinds that its kernel takes.
   [[nodiscard]] Result<DType> data_type(const std::vector<Operand>& operands) const {
+    const auto single = std::ranges::count(entry_->kinds, false, &KindRule::is_list);
+    if (std::cmp_less(operands.size(), single) || (entry_->kinds.empty() && !operands.empty())) {
+      return invalid_argument("its definition takes {} operands, but its `arguments` give {}",
+                              single, operands.size());
+    }
     std::optional<DType> data;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const KindRule& kind = entry_->kinds[std::min(i, entry_->kinds.size() - 1)];
@@ -172,8 +178,8 @@ class NamedCall {
       return invalid_argument("it doesn't take {} tensors", dtype);
     const DeviceState* device = choose_device(call);
     if (const OpInfo* op = entry_->op_for(device, dtype)) return op;
-    return fail(Code::NotFound, "this table has no {} kernels for it",
-                device != nullptr ? device->type() : Cpu::name);
+    return fail(Code::NotFound, "this table has no {} kernels for it that take {}",
+                device != nullptr ? device->type() : Cpu::name, dtype);
   }
 
   const OpEntry* entry_;

@@ -34,6 +34,7 @@ inline std::vector<Argument> parse_arguments(std::string_view text) {
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find(' '));
     text.remove_prefix(std::min(word.size() + 1, text.size()));
+    if (word.empty()) continue;
     const std::size_t colon = word.find(':');
     const std::size_t star = std::min(word.find('*'), word.size()) % word.size();
     arguments.push_back({std::string(word.substr(0, colon)),
@@ -84,6 +85,8 @@ struct OpEntry {
     const OpInfo* served = nullptr;
     for (const OpsByDType& ops : devices) {
       const OpInfo* op = ops[static_cast<std::size_t>(dtype)];
+      // A family that was added for fewer dtypes has stand-ins for the rest. A function has none.
+      if (op->dtype != dtype && op->dtype != DType::Invalid) continue;
       if (op->device_type == family) return op;
       if (served == nullptr && device != nullptr && device->serves(op->device_type)) served = op;
     }
@@ -225,7 +228,7 @@ class OpTable {
     detail::name_arguments(entry, spelling.arguments, std::move(fields));
     entry.results = detail::parse_arguments(spelling.results);
     Entry& slot = entries_[std::string(name)];
-    if (slot && slot->devices[0][0]->name == entry.devices[0][0]->name) {
+    if (slot && slot->devices[0][0]->definition == entry.devices[0][0]->definition) {
       entry.devices.insert(entry.devices.end(), slot->devices.begin(), slot->devices.end());
     }
     slot = std::make_shared<detail::OpEntry>(std::move(entry));
