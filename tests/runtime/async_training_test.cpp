@@ -161,6 +161,14 @@ TEST_CASE("an optimiser whose first step was dropped can take another") {
   CHECK(code_of(executor.wait()) == Code::DataLoss);
   executor.clear_error();
   CHECK(elements(weights) == Floats{1, 2});
+  if (GENERATE(false, true)) {
+    std::vector<Floats> moments;
+    const auto keep = [&]<class Part>(const auto& /*name*/, [[maybe_unused]] const Part& part) {
+      if constexpr (tfe::TensorLike<Part>) moments.push_back(elements(part));
+    };
+    REQUIRE(optimizer.visit_state(keep));
+    CHECK(moments == std::vector<Floats>(2, Floats{0, 0}));
+  }
   REQUIRE(train_step(optimizer));
   CHECK(elements(weights)[0] < 1);
 }

@@ -63,8 +63,7 @@ class Optimizer : Linkable {
   Status apply(const Result<Gradients>& gradients, Location caller = Location::current()) {
     if (!gradients) return Failure(gradients.error());
     const std::lock_guard lock(turn_.mutex);
-    // A failure on an async executor drops the queued ops that would have filled new slots.
-    while (!slots_.empty() && !slots_.back().shape().has_rank()) slots_.pop_back();
+    forget_unfilled_slots();
     TFE_TRY(attributed(check(*gradients), Rule::name, caller));
     if (current_trace != nullptr) return postpone(*gradients, caller);
     const Uninterruptible whole_step;
@@ -91,6 +90,7 @@ class Optimizer : Linkable {
   template <class Visit>
   Status visit_state(Visit visit, Location caller = Location::current()) {
     const Uninterruptible all_slots;
+    forget_unfilled_slots();
     const std::size_t per_variable = TFE_TRY(make_slots(caller));
     visit("steps", steps_);
     visit("learning_rate", options_.learning_rate);
@@ -170,6 +170,11 @@ class Optimizer : Linkable {
     gradients.reserve(untyped.size());
     for (const AnyTensor& gradient : untyped) gradients.emplace_back(Unchecked{}, gradient);
     return static_cast<Optimizer&>(optimizer).apply(std::move(gradients), caller);
+  }
+
+  /// A failure on an async executor drops the queued ops that would have filled new slots.
+  void forget_unfilled_slots() {
+    while (!slots_.empty() && !slots_.back().shape().has_rank()) slots_.pop_back();
   }
 
   /// Makes any moments that don't exist yet, and returns how many each variable has.
