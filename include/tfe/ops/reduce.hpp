@@ -125,10 +125,11 @@ struct Extremum : Reduction {
 /// and never divides, so it is exact at zeros, to any order of derivative.
 template <class Tensor>
 Result<Tensor> product_of_others(const Tensor& x, const Axes& axes) {
+  const Shape shape = TFE_TRY(full_shape(x));
   int axis = 0;
-  while (axis < x.rank() && (x.shape()[axis] < 2 || !axes.contains(axis, x.rank()))) ++axis;
-  if (axis == x.rank()) return ones_like(x);
-  const std::int64_t half = x.shape()[axis] / 2;
+  while (axis < shape.rank() && (shape[axis] < 2 || !axes.contains(axis, shape.rank()))) ++axis;
+  if (axis == shape.rank()) return ones_like(x);
+  const std::int64_t half = shape[axis] / 2;
   const Result<Tensor> first = slice_along<Tensor>(x, axis, 0, half);
   const Result<Tensor> second = slice_along<Tensor>(x, axis, half, half);
   const Result<Tensor> odd = slice_along<Tensor>(x, axis, 2 * half, -1);
