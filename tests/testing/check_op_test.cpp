@@ -8,7 +8,18 @@
 
 namespace op_checks {
 
-enum class Bug { None, Tail, WritesPast, ReadsPast, ChangesInput, Threads, Aliasing, Empty, Rule };
+enum class Bug {
+  None,
+  Tail,
+  WritesPast,
+  ReadsPast,
+  ChangesInput,
+  Threads,
+  Aliasing,
+  Empty,
+  Rule,
+  RuleShape
+};
 
 struct Elsewhere {
   static constexpr std::string_view name = "ELSEWHERE";
@@ -27,6 +38,7 @@ struct Twice {
   }
   template <class Tensor>
   static tfe::Result<Tensor> gradient(const Attrs& attrs, const Tensor& dy, const Tensor&) {
+    if (attrs.bug == Bug::RuleShape) return tfe::sum(dy);
     return dy * (attrs.bug == Bug::Rule ? 3 : 2);
   }
 };
@@ -106,6 +118,12 @@ TEST_CASE("check_op finds each planted bug at the smallest size that shows it") 
   CHECK_THAT((check_op<Twice, Elsewhere>()), Reports("it differs on ELSEWHERE"));
   CHECK_THAT((check_op<TwoFaced, float>({.seed = 7})),
              Reports("with seed 7") && Reports("differs from apply on scalars"));
+}
+
+TEST_CASE("an op's errors under check_op name the caller's file") {
+  CHECK_THAT(check(Bug::RuleShape), FailsWith(Code::InvalidArgument, "rule gave shape []") &&
+                                        FailsWith(Code::InvalidArgument, "check_op_test.cpp:"));
+  CHECK_THAT(check(Bug::Empty), FailsWith(Code::Internal, "check_op_test.cpp:"));
 }
 
 TEST_CASE("check_op takes shapes and a reference") {

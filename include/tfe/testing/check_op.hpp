@@ -163,6 +163,7 @@ Status sweep_dtype(const testing::OpCheckOptions<typename Def::Attrs>& options, 
   op.index_limit = options.index_limit;
   op.tolerance = options.tolerance;
   op.gradient_order = options.gradient_order;
+  op.caller = caller;
   return sweep(op, [&](std::int64_t size) {
     if (options.shapes) return std::vector<std::vector<Shape>>{options.shapes(size)};
     return common_shapes(op.inputs.size(), size, elementwise);

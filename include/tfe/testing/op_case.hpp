@@ -47,6 +47,8 @@ struct SweptOp {
   std::int64_t index_limit;
   testing::Tolerance tolerance;
   int gradient_order;
+  /// The line that the op's errors name.
+  Location caller;
 };
 
 /// Runs an op on one set of inputs in every way that should give the same outputs.
@@ -132,7 +134,7 @@ class SweptCase {
     std::vector<Operand> operands;
     operands.reserve(inputs.size());
     for (const AnyTensor& input : inputs) operands.emplace_back(input, donated);
-    Call erased = {where.op, op_->attrs, operands, {Location::current(), where.device}};
+    Call erased = {where.op, op_->attrs, operands, {op_->caller, where.device}};
     Tensors outputs;
     TFE_TRY(dispatch(erased, outputs));
     return AnyTensors(outputs.begin(), outputs.end());

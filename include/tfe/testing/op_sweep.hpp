@@ -67,7 +67,7 @@ inline bool accepts(const SweptOp& op, const AnyTensors& inputs) {
   std::vector<Operand> operands;
   operands.reserve(inputs.size());
   for (const AnyTensor& input : inputs) operands.emplace_back(input, false);
-  Call call = {op.alone.op, op.attrs, operands, {Location::current(), op.alone.device}};
+  Call call = {op.alone.op, op.attrs, operands, {op.caller, op.alone.device}};
   OutputSpecs specs;
   Tensors outputs;
   const Status status =
