@@ -58,6 +58,15 @@ TEST_CASE("dtypes and shapes must agree") {
   CHECK_THAT(check_close(x, 5, {.atol = nan}), FailsWith(Code::InvalidArgument, "tolerance"));
 }
 
+TEST_CASE("a check names itself when its subject has no elements") {
+  const tfe::AnyTensor resource = tfe::unwrap(tfe::variable(tfe::zeros<float>({2}))).resource();
+  CHECK_THAT(check_close(resource, 0), FailsWith(Code::InvalidArgument, "check_close: a resource"));
+  CHECK_THAT(check_shape(resource, {2}),
+             FailsWith(Code::InvalidArgument, "check_shape: a resource"));
+  CHECK_THAT(check_golden(resource, "unread.npy"),
+             FailsWith(Code::InvalidArgument, "check_golden: a resource"));
+}
+
 TEST_CASE("default tolerances follow the dtype") {
   CHECK_THAT(tfe::tensor<tfe::bfloat16>(1.01), AllClose(1));
   CHECK_THAT(tfe::tensor<tfe::float16>(1.01), !AllClose(1));

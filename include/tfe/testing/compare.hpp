@@ -198,6 +198,12 @@ inline Status compare(const testing::Actual& subject, const testing::Expected& e
   return Comparison(actual, expected, closeness).run();
 }
 
+inline Status compare_shape(const testing::Actual& subject, const Shape& expected) {
+  const Shape shape = TFE_TRY(subject.fetch()).shape();
+  if (may_equal(shape, expected)) return {};
+  return check_failed("the shape is {}, expected {}", shape, expected);
+}
+
 }  // namespace detail::kit
 
 namespace testing {
@@ -221,11 +227,7 @@ namespace testing {
 /// Succeeds if the tensor has this shape, in which `Shape::unknown` stands for any size.
 [[nodiscard]] inline Status check_shape(const Actual& actual, const Shape& expected,
                                         Location caller = Location::current()) {
-  const Shape shape = TFE_TRY(actual.fetch()).shape();
-  if (detail::may_equal(shape, expected)) return {};
-  return detail::kit::verdict(
-      detail::kit::check_failed("the shape is {}, expected {}", shape, expected), "check_shape",
-      caller);
+  return detail::kit::verdict(detail::kit::compare_shape(actual, expected), "check_shape", caller);
 }
 
 /// Succeeds if `outcome` is a failure with this code, and "op: message" contains `text`. The source

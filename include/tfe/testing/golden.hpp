@@ -29,8 +29,9 @@ inline bool updates_golden(const testing::GoldenOptions& options) {
   return options.update.value_or(setting != nullptr && std::string_view(setting) == "1");
 }
 
-inline Status compare_golden(const AnyTensor& actual, const std::filesystem::path& path,
+inline Status compare_golden(const testing::Actual& subject, const std::filesystem::path& path,
                              const testing::GoldenOptions& options, Location caller) {
+  const AnyTensor actual = TFE_TRY(subject.fetch());
   const Result<AnyTensor> golden = load_npy(path, default_device(), caller);
   Status match = compare(actual, golden, options.tolerance);
   if (match) return {};
@@ -56,9 +57,8 @@ namespace testing {
 [[nodiscard]] inline Status check_golden(const Actual& actual, const std::filesystem::path& path,
                                          const GoldenOptions& options = {},
                                          Location caller = Location::current()) {
-  return detail::kit::verdict(
-      detail::kit::compare_golden(TFE_TRY(actual.fetch()), path, options, caller), "check_golden",
-      caller);
+  return detail::kit::verdict(detail::kit::compare_golden(actual, path, options, caller),
+                              "check_golden", caller);
 }
 
 }  // namespace testing
