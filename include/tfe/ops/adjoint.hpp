@@ -42,10 +42,7 @@ namespace linalg {
 [[gnu::noinline]] inline Result<Ints> last_axes_swapped(const AnyTensor& x) {
   const Shape shape = TFE_TRY(ranked_shape(x));
   TFE_TRY(as_matrices(shape, "the input"));
-  Ints perm;
-  for (int axis = 0; axis < shape.rank(); ++axis) perm.push_back(axis);
-  std::swap(perm[shape.rank() - 2], perm.back());
-  return perm;
+  return swap_with_last(shape.rank() - 2, shape.rank());
 }
 
 template <class Def, class X>

@@ -77,11 +77,8 @@ TransformResult<Def, X> transform_one_axis(const X& x, const FftOptions& options
   if (options.axis == -1) return transform_last_axes<Def>(x, lengths, caller);
   const auto input = TFE_TRY(handle_of(x, Def::name, caller));
   const Shape shape = TFE_TRY(ranked_shape(input));
-  const Result<int> axis = checked_axis(options.axis, shape);
-  if (!axis) return attribute(axis.error(), Def::name, caller);
-  Ints swap;
-  for (int each = 0; each < shape.rank(); ++each) swap.push_back(each);
-  std::swap(swap[*axis], swap.back());
+  const int axis = TFE_TRY(attributed(checked_axis(options.axis, shape), Def::name, caller));
+  const Ints swap = swap_with_last(axis, shape.rank());
   return tfe::transpose(
       transform_last_axes<Def>(tfe::transpose(input, swap, caller), lengths, caller), swap, caller);
 }

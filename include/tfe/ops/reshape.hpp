@@ -12,6 +12,14 @@
 namespace tfe {
 namespace detail {
 
+/// The permutation of `rank` axes that swaps `axis` with the last. It is its own inverse.
+inline Ints swap_with_last(int axis, int rank) {
+  Ints perm;
+  for (int each = 0; each < rank; ++each) perm.push_back(each);
+  std::swap(perm[axis], perm.back());
+  return perm;
+}
+
 /// Base of the ops whose output is their input's buffer.
 struct SharesInput {
   static constexpr Saves saves = Saves::Shapes;

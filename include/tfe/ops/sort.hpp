@@ -58,9 +58,7 @@ Result<TensorHandle<T, DeviceOf<X>>> sort_along(const X& x, const SortOptions& o
   const auto tensor = TFE_TRY(handle_of(x, Sort::name, caller));
   const Shape shape = TFE_TRY(ranked_shape(tensor));
   const int axis = TFE_TRY(attributed(checked_axis(options.axis, shape), Sort::name, caller));
-  Ints swapped;
-  for (int each = 0; each < shape.rank(); ++each) swapped.push_back(each);
-  std::swap(swapped[axis], swapped.back());
+  const Ints swapped = swap_with_last(axis, shape.rank());
   const auto outputs = TFE_TRY(detail::invoke<Sort>({options.descending}, {caller},
                                                     tfe::transpose(tensor, swapped, caller)));
   return tfe::transpose(std::get<Output>(outputs), swapped, caller);
