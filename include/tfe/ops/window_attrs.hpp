@@ -51,7 +51,8 @@ inline Ints per_axis(HeightWidth sizes, DataFormat format) {
   return all;
 }
 
-/// TensorFlow's form of {top, bottom, left, right}; empty unless the padding is explicit.
+/// TensorFlow's form of {top, bottom, left, right}. Sides that are given without
+/// `Padding::Explicit` are kept, for `check_paddings` to refuse.
 inline Ints per_axis(const std::array<std::int64_t, 4>& sides, Padding padding, DataFormat format) {
   if (padding != Padding::Explicit && sides == std::array<std::int64_t, 4>{}) return {};
   Ints all;
