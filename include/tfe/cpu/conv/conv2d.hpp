@@ -1,14 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <type_traits>
-#include <utility>
 
 #include "tfe/core/result.hpp"
 #include "tfe/cpu/conv/conv_products.hpp"
 #include "tfe/cpu/conv/depthwise.hpp"
-#include "tfe/cpu/conv/taps.hpp"
 #include "tfe/cpu/conv/thin_input.hpp"
 #include "tfe/cpu/conv/winograd.hpp"
 #include "tfe/cpu/conv/winograd_gradient.hpp"
@@ -21,23 +18,6 @@
 // out of memory. Padding is skipped, not multiplied, so it never turns an infinity into NaN.
 
 namespace tfe::detail {
-
-/// Calls `visit(back)`, which returns a `Status`, with slides over the output's gradient whose
-/// targets cover the input's gradient once.
-template <class Visit>
-Status for_each_phase(const ConvGeometry& conv, SlidingFilter back, const Visit& visit) {
-  std::swap(back.source, back.target);
-  back.channels = {conv.out_channels / conv.groups, {1, 1}};
-  const auto& [batch, rows, columns, channels] = conv.window;
-  for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
-    back.rows = transposed_axis(rows, y);
-    for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
-      back.columns = transposed_axis(columns, x);
-      TFE_TRY(visit(back));
-    }
-  }
-  return {};
-}
 
 /// Whether `slide_depthwise` can do it.
 constexpr bool is_plain_depthwise(const ConvGeometry& conv) {

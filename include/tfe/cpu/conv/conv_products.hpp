@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "tfe/core/result.hpp"
 #include "tfe/cpu/conv/regions.hpp"
@@ -50,6 +51,23 @@ inline SlidingFilter forward_slide(const ConvGeometry& conv, const ConvSizes& si
           .filter_row_stride = columns.window * tap,
           .filter_column_stride = tap,
           .channels = {sizes.group_inputs, {1, conv.out_channels}}};
+}
+
+/// Calls `visit(back)`, which returns a `Status`, with slides over the output's gradient whose
+/// targets cover the input's gradient once.
+template <class Visit>
+Status for_each_phase(const ConvGeometry& conv, SlidingFilter back, const Visit& visit) {
+  std::swap(back.source, back.target);
+  back.channels = {conv.out_channels / conv.groups, {1, 1}};
+  const auto& [batch, rows, columns, channels] = conv.window;
+  for (std::int64_t y = 0; y < std::min(rows.stride, rows.input); ++y) {
+    back.rows = transposed_axis(rows, y);
+    for (std::int64_t x = 0; x < std::min(columns.stride, columns.input); ++x) {
+      back.columns = transposed_axis(columns, x);
+      TFE_TRY(visit(back));
+    }
+  }
+  return {};
 }
 
 template <class T>
