@@ -178,7 +178,7 @@ class Convolution {
           if (workers_.stop_requested()) return cancelled();
           const float* const panel = filter + layout_.size(j) + p * layout_.plane;
           for (std::int64_t i = 0; i < channels; i += block_depth) {
-            kernel_for(layout_.kernels, outputs.size() - j)(
+            kernel_for(layout_.kernels, std::min(layout_.width, outputs.size() - j))(
                 {&spread[p * plane.a + i], panel + i * layout_.width, &sums[p * plane.other + j],
                  rows.offsets.data(), depth.offsets.data(), some.size(),
                  std::min(block_depth, channels - i), i != 0});

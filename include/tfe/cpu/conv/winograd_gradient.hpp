@@ -87,10 +87,10 @@ class FilterGradient {
       for (std::int64_t p = 0; p < planes; ++p) {
         if (workers_.stop_requested()) return cancelled();
         for (std::int64_t j = 0; j < outputs.size(); j += kernels_.panel_width) {
-          kernel_for(kernels_, outputs.size() - j)({&left[p * plane.a], &right[p * plane.other + j],
-                                                    &sums[p * sums_plane + j], rows.offsets.data(),
-                                                    depth.offsets.data(), inputs.size(),
-                                                    some.size(), first != tiles.begin});
+          kernel_for(kernels_, std::min(kernels_.panel_width, outputs.size() - j))(
+              {&left[p * plane.a], &right[p * plane.other + j], &sums[p * sums_plane + j],
+               rows.offsets.data(), depth.offsets.data(), inputs.size(), some.size(),
+               first != tiles.begin});
         }
       }
     }

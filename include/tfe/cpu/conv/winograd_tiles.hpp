@@ -122,9 +122,4 @@ struct OffsetTable {
   std::array<OffsetPair, Most> offsets;
 };
 
-inline StackKernel<float> kernel_for(const MicroKernels<float>& kernels, std::int64_t columns) {
-  const std::int64_t vectors = divide_up(std::min(columns, kernels.panel_width), kernels.lanes);
-  return kernels.multiply[static_cast<std::size_t>(vectors - 1)];
-}
-
 }  // namespace tfe::detail::winograd

@@ -24,6 +24,12 @@ constexpr std::int64_t even_block(std::int64_t count, std::int64_t limit, std::i
   return count <= limit ? count : round_up_to(divide_up(count, divide_up(count, limit)), unit);
 }
 
+/// The narrowest kernel that covers `columns`, which are at most a panel's.
+template <class T>
+StackKernel<T> kernel_for(const MicroKernels<T>& kernels, std::int64_t columns) {
+  return kernels.multiply[static_cast<std::size_t>(divide_up(columns, kernels.lanes) - 1)];
+}
+
 /// How a product is cut to fit the caches, and which operands are copied first. It follows from the
 /// whole product's shape, because the depth of a block decides how sums are rounded.
 struct BlockPlan {
@@ -183,9 +189,8 @@ class BlockedProduct {
   }
 
   void multiply_panel(const TileStack<T>& stack, std::int64_t columns) const {
-    const std::int64_t vectors = divide_up(columns, kernels_.lanes);
-    const StackKernel<T> kernel = kernels_.multiply[static_cast<std::size_t>(vectors - 1)];
-    if (columns == vectors * kernels_.lanes) {
+    const StackKernel<T> kernel = kernel_for(kernels_, columns);
+    if (columns == round_up_to(columns, kernels_.lanes)) {
       kernel(stack);
       return;
     }
