@@ -134,7 +134,7 @@ struct Collect {
     constexpr std::size_t side = Axis::out;
     const Epilogue epilogue = *job.epilogue;
     float* const target = job.target;
-    V zeros{};
+    FiniteCheck<V> check;
     for (std::int64_t next = 0, count = job.count; next < count; next += lanes) {
       const std::int64_t at = std::min(next, count - lanes);
       V result[side][side];
@@ -144,15 +144,12 @@ struct Collect {
         if (job.places[i] < 0) continue;
         const TilePlace place = {job.channel + at, job.places[i], 0, 0};
         V sum[1][1] = {{result[i / side][i % side]}};
-        zeros += sum[0][0] * 0;
+        check.add(sum[0][0]);
         if constexpr (side == 2) finish_tile(sum, epilogue, place);
         store_tile(sum, target, place);
       }
     }
-    float total = 0;
-#pragma GCC unroll 16
-    for (std::int64_t lane = 0; lane < lanes; ++lane) total += zeros[lane];
-    if (total != 0) *job.finite = false;
+    if (!check.passed()) *job.finite = false;
   }
 };
 

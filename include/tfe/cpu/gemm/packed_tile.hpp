@@ -105,18 +105,16 @@ struct CopyPanelRows {
   [[gnu::always_inline]] static void run(const PanelRows& copy) {
     constexpr std::int64_t lanes = lanes_of<V, float>;
     auto [from, to, rows, stride, vectors, last, finite] = copy;
-    V zeros{};
+    FiniteCheck<V> check;
     for (; rows > 0; --rows, from += stride) {
       for (std::int64_t v = 0; v < vectors; ++v, to += lanes) {
         V values;
         load_vector(values, from + (v + 1 == vectors ? last : v * lanes));
         store_vector(to, values);
-        zeros += values * 0;
+        check.add(values);
       }
     }
-    float total = 0;
-    for (std::int64_t lane = 0; lane < lanes; ++lane) total += zeros[lane];
-    if (total != 0) *finite = false;
+    if (!check.passed()) *finite = false;
   }
 };
 

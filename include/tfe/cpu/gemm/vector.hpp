@@ -42,4 +42,23 @@ template <class V, class T>
   __builtin_memcpy(to, &stored, sizeof(V));
 }
 
+/// Finds out whether vectors of floats are all finite, without a branch for each. Zero times a
+/// number is zero, unless that is infinite or NaN.
+template <class V>
+class FiniteCheck {
+ public:
+  [[gnu::always_inline]] void add(const V& values) { zeros_ += values * 0; }
+
+  [[nodiscard, gnu::always_inline]] bool passed() const {
+    constexpr std::int64_t lanes = lanes_of<V, float>;
+    float total = 0;
+#pragma GCC unroll 16
+    for (std::int64_t lane = 0; lane < lanes; ++lane) total += zeros_[lane];
+    return total == 0;
+  }
+
+ private:
+  V zeros_{};
+};
+
 }  // namespace tfe::detail
