@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "tfe/cpu/positions.hpp"
 #include "tfe/cpu/reduce_loop.hpp"
 #include "tfe/cpu/strided.hpp"
 #include "tfe/math/functors.hpp"
@@ -33,7 +34,7 @@ struct ArgReduceKernel {
         TFE_TRY(inner == 1 ? find<true>(context, columns, length, 1, 1, positions.data())
                            : find<false>(context, columns, length, inner, width, positions.data()));
         for (std::int64_t i = 0; i < width; ++i) {
-          store(y, slab * inner + column + i, positions[static_cast<std::size_t>(i)]);
+          store_position(y, slab * inner + column + i, positions[static_cast<std::size_t>(i)]);
         }
       }
       return {};
@@ -93,14 +94,6 @@ struct ArgReduceKernel {
     }
     while (position + 1 < length && !is_best(x[position])) ++position;
     return {};
-  }
-
-  static void store(AnyView y, std::int64_t index, std::int64_t position) {
-    if (y.dtype() == DType::Int64) {
-      y.as<std::int64_t>()[index] = position;
-    } else {
-      y.as<std::int32_t>()[index] = static_cast<std::int32_t>(position);
-    }
   }
 };
 

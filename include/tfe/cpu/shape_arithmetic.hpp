@@ -22,7 +22,7 @@ Result<Shape> shape_held_in(View<const T> sizes) {
 
 /// Each of `values` must fit in a `T`.
 template <class T>
-Status store_vector(const Ints& values, Output<T> output) {
+Status store_ints(const Ints& values, Output<T> output) {
   const View<T> stored = TFE_TRY(output.allocate({values.size()}));
   for (std::size_t i = 0; i < values.size(); ++i) stored[i] = TFE_TRY(checked_scalar<T>(values[i]));
   return {};
@@ -36,7 +36,7 @@ struct Kernel<ops::BroadcastArgs, Cpu, T> {
                     View<const T> s1, Output<T> both) {
     const Shape first = TFE_TRY(detail::shape_held_in(s0));
     const Shape second = TFE_TRY(detail::shape_held_in(s1));
-    return detail::store_vector(TFE_TRY(detail::broadcast_shapes(first, second)).sizes(), both);
+    return detail::store_ints(TFE_TRY(detail::broadcast_shapes(first, second)).sizes(), both);
   }
 };
 
@@ -47,8 +47,8 @@ struct Kernel<ops::BroadcastGradientArgs, Cpu, T> {
     const Shape first = TFE_TRY(detail::shape_held_in(s0));
     const Shape second = TFE_TRY(detail::shape_held_in(s1));
     const auto axes = TFE_TRY(detail::broadcast_axes(first, second));
-    TFE_TRY(detail::store_vector(axes[0], r0));
-    return detail::store_vector(axes[1], r1);
+    TFE_TRY(detail::store_ints(axes[0], r0));
+    return detail::store_ints(axes[1], r1);
   }
 };
 
@@ -61,7 +61,7 @@ struct Kernel<ops::ConcatOffset, Cpu, T> {
     for (const View<const T>& sizes : held) shapes.push_back(TFE_TRY(detail::shape_held_in(sizes)));
     const std::vector<Ints> corners = TFE_TRY(detail::concat_corners(shapes, attrs.axis));
     for (std::size_t part = 0; part < corners.size(); ++part) {
-      TFE_TRY(detail::store_vector(corners[part], offsets[part]));
+      TFE_TRY(detail::store_ints(corners[part], offsets[part]));
     }
     return {};
   }
