@@ -35,6 +35,13 @@ inline Status check_path(const std::filesystem::path& path) {
   return invalid_argument("a path must not be empty or hold a zero byte");
 }
 
+/// `kind` is what is to be saved there: "file" or "folder".
+inline Status check_path_to_save(const std::filesystem::path& path, std::string_view kind) {
+  TFE_TRY(check_path(path));
+  if (url_scheme(path_text(path)).empty()) return {};
+  return fail(Code::Unimplemented, "URLs can only be read; save to a {} and upload that", kind);
+}
+
 inline Status check_regular(std::filesystem::file_type type) {
   if (type == std::filesystem::file_type::regular) return {};
   return fail(Code::FailedPrecondition, "it is {}, not a regular file",
@@ -84,10 +91,7 @@ class InputFile {
 class AtomicFile {
  public:
   static Result<AtomicFile> create(const std::filesystem::path& path) {
-    TFE_TRY(check_path(path));
-    if (!url_scheme(path_text(path)).empty()) {
-      return fail(Code::Unimplemented, "URLs can only be read; save to a file and upload that");
-    }
+    TFE_TRY(check_path_to_save(path, "file"));
     std::error_code problem;
     const std::filesystem::file_status old = std::filesystem::status(path, problem);
     const bool replaces = std::filesystem::exists(old);

@@ -69,10 +69,7 @@ inline Status make_folders(const std::filesystem::path& folder) {
 class ModelFolder {
  public:
   static Result<ModelFolder> create(const std::filesystem::path& path) {
-    TFE_TRY(check_path(path));
-    if (!url_scheme(path_text(path)).empty()) {
-      return fail(Code::Unimplemented, "URLs can only be read; save to a folder and upload that");
-    }
+    TFE_TRY(check_path_to_save(path, "folder"));
     std::error_code problem;
     std::filesystem::path target = std::filesystem::absolute(path, problem);
     if (!problem) target = std::filesystem::weakly_canonical(target, problem);
