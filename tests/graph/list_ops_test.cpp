@@ -88,6 +88,21 @@ TEST_CASE("tensor lists and arrays are bounded in length and depth") {
   CHECK_THAT(nested, exhausted);
 }
 
+TEST_CASE("a handle doesn't pass for the rows of a ragged tensor") {
+  const auto refused = FailsWith(tfe::Code::InvalidArgument, "need an axis");
+  const AnyTensor handle = unwrap(run("StackV2", {}, integer(1)));
+  CHECK_THAT(run("RaggedTensorToVariant", {{"batched_input", true}}, handle), refused);
+
+  const Attrs of_variants = {{"element_dtype", tfe::DType::Variant}};
+  const AnyTensor row = unwrap(run("OptionalFromValue", {}, handle));
+  AnyTensor rows = unwrap(run("TensorListReserve", of_variants, integer(-1), integer(0)));
+  rows = unwrap(run("TensorListPushBack", {}, rows, row));
+  rows = unwrap(run("TensorListStack", of_variants, rows, integer(-1)));
+  const Attrs attrs = {
+      {"input_ragged_rank", 0}, {"output_ragged_rank", 1}, {"Tvalues", tfe::DType::Resource}};
+  CHECK_THAT(run("RaggedTensorFromVariant", attrs, rows), refused);
+}
+
 TEST_CASE("gradients flow through tensor lists and arrays") {
   CHECK(gradient_of({1, 2, 3}, [](const AnyTensor& x) {
           const AnyTensor list = unwrap(run("TensorListFromTensor", {}, x, integer(-1)));

@@ -52,11 +52,18 @@ struct Ragged {
                               splits.size());
     }
     if (splits.empty()) return {};
-    if (values.rank() < 1) return invalid_argument("a ragged tensor's values can't be a scalar");
+    TFE_TRY(check_values());
     for (std::size_t level = 0; level < splits.size(); ++level) {
       TFE_TRY(check_splits(splits[level], rows(level + 1)));
     }
     return {};
+  }
+
+  /// That the values have rows. A resource's handle has no rank at all.
+  [[nodiscard]] Status check_values() const {
+    if (values.rank() >= 1) return {};
+    return invalid_argument("a ragged tensor's values need an axis, got {} {}", values.dtype(),
+                            values.shape());
   }
 
   /// Level 0 is the outermost, and the last is that of the values.

@@ -57,7 +57,7 @@ inline Result<NodeKernel> bind_ragged_wrapping(const NodeBinding& binding) {
   return [batched](NodeCall& call) -> Status {
     const Ragged x = TFE_TRY(Ragged::read(call, call.inputs, 0));
     if (!batched) return give(call, wrap_ragged(call, {call.inputs.begin(), call.inputs.end()}));
-    if (x.values.rank() == 0) return invalid_argument("a batch can't be a scalar");
+    TFE_TRY(x.check_values());
     lists::Items rows(TFE_TRY(lists::checked_length(x.rows(0))));
     for (std::size_t i = 0; i < rows.size(); ++i)
       rows[i] = TFE_TRY(wrap_row(call, x, static_cast<std::int64_t>(i)));
@@ -88,7 +88,7 @@ inline Result<Ragged> stack_ragged(const NodeCall& call, const std::vector<Ragge
       values.push_back(TFE_TRY(reshaped(call, row.values, joined({1}, row.values.shape()))));
       continue;
     }
-    if (row.values.rank() == 0) return invalid_argument("a ragged row can't be a scalar");
+    TFE_TRY(row.check_values());
     values.push_back(row.values);
     for (std::size_t level = 0; level < ragged_rank; ++level) {
       const std::int64_t start = levels[level].back();
