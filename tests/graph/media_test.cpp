@@ -128,6 +128,14 @@ TEST_CASE("sizes that a sparse or ragged tensor merely claims are not trusted") 
   CHECK_FALSE(run_op("SparseSegmentSqrtN", {filled({1, 0}, 0.0F), longs({0}), longs({largest})}));
 }
 
+TEST_CASE("the vast axis of an empty tensor overflows no count") {
+  CHECK_THAT(run_op("EncodeWav", {filled({largest, 0}, 0.0F), filled({}, 8000)}),
+             FailsWith(Code::InvalidArgument, "can't hold"));
+  const auto rows = filled<std::int64_t>({largest, 0}, 0);
+  const std::string ranks = attr("PARAMS_RAGGED_RANK", "i: 1") + attr("OUTPUT_RAGGED_RANK", "i: 2");
+  CHECK_FALSE(run_op("RaggedGather", {longs({0}), filled({0}, 0.0F), rows}, ranks));
+}
+
 TEST_CASE("no part of a WAV file passes for the whole") {
   const auto file = tfe::unwrap(
       tfe::to_strings(run_op("EncodeWav", {filled({3, 2}, 0.5F), filled({}, 8000)})))[0];

@@ -41,7 +41,10 @@ struct ChangesRows : Op<Def> {
     if (shape.rank() == 0 || (shape[0] == 0 && !rows.empty())) {
       return invalid_argument("x must have rows, got shape {}", shape);
     }
-    for (std::int64_t& row : rows) row = (row % shape[0] + shape[0]) % shape[0];
+    for (std::int64_t& row : rows) {
+      row %= shape[0];
+      if (row < 0) row += shape[0];
+    }
     return rows;
   }
   static Status scatter(Composer& c, std::string_view op, const Value& values) {

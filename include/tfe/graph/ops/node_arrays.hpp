@@ -23,6 +23,11 @@ inline constexpr int any_rank = -1;
 inline constexpr std::int64_t largest_int32 = std::numeric_limits<std::int32_t>::max();
 inline constexpr std::int64_t largest_int64 = std::numeric_limits<std::int64_t>::max();
 
+/// It saturates, at a count that no allocation can meet.
+constexpr std::int64_t one_more(std::int64_t count) {
+  return std::min(count, largest_int64 - 1) + 1;
+}
+
 /// A host tensor and its elements. Only the kernel that made one may write to it.
 template <class T>
 struct Array {

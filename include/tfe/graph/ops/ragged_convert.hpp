@@ -21,7 +21,7 @@ inline Result<Indices> splits_from_ids(const NodeCall& call, const Indices& ids,
   if (!std::ranges::is_sorted(ids) || (ids.size > 0 && (ids[0] < 0 || ids[ids.size - 1] >= rows))) {
     return invalid_argument("the row ids must be sorted and in [0, {})", rows);
   }
-  Indices splits = TFE_TRY(filled(call, {std::min(rows, largest_int64 - 1) + 1}));
+  Indices splits = TFE_TRY(filled(call, {one_more(rows)}));
   for (const std::int64_t id : ids) ++splits[id + 1];
   std::partial_sum(splits.begin(), splits.end(), splits.begin());
   return splits;

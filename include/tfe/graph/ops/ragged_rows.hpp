@@ -90,7 +90,7 @@ inline Status gather_ragged(NodeCall& call, std::int64_t ragged_rank) {
   }
   const DType splits_type = call.inputs[0].dtype();
   for (int axis = 1; axis < shape.rank(); ++axis) {
-    const Indices even = TFE_TRY(counting(call, shape.num_elements(0, axis) + 1));
+    const Indices even = TFE_TRY(counting(call, one_more(shape.num_elements(0, axis))));
     for (std::int64_t& split : even) split *= shape[axis];
     TFE_TRY(give_splits(call, even, splits_type));
   }

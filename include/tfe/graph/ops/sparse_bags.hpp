@@ -29,7 +29,7 @@ inline Status combine_bags(NodeCall& call, Combiner combiner) {
     return invalid_argument("the segment ids must be sorted and not negative");
   }
   // The largest int64 can't be a row, and is refused below like any other id out of range.
-  std::int64_t bags = ids.size > 0 ? std::min(ids[ids.size - 1], largest_int64 - 1) + 1 : 0;
+  std::int64_t bags = ids.size > 0 ? one_more(ids[ids.size - 1]) : 0;
   if (call.inputs.size() > 3) bags = TFE_TRY(count_in(call.inputs[3], "num_segments", bags));
   const AnyTensor sums = TFE_TRY(pooled(call, TFE_TRY(picked(call, table, rows)), ids, bags));
   if (combiner == Combiner::Sum) return give(call, sums);

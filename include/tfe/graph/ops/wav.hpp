@@ -82,7 +82,7 @@ struct Wav {
 inline Result<std::string> wav_file(const float* audio, std::int64_t frames, std::int64_t channels,
                                     std::int64_t rate) {
   constexpr std::int64_t largest_field = 0xFFFFFFFF;
-  const std::int64_t bytes = 2 * frames * channels;
+  const std::int64_t bytes = 2 * (frames * channels);
   if (channels < 1 || channels > 0x7FFF || rate > largest_field / (2 * channels) ||
       bytes > largest_field - 44) {
     return invalid_argument("a WAV file can't hold {} frames of {} channels at {} Hz", frames,
