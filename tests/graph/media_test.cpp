@@ -128,6 +128,22 @@ TEST_CASE("sizes that a sparse or ragged tensor merely claims are not trusted") 
   CHECK_FALSE(run_op("SparseSegmentSqrtN", {filled({1, 0}, 0.0F), longs({0}), longs({largest})}));
 }
 
+TEST_CASE("numbers that are out of order are named") {
+  const auto fell = FailsWith(Code::InvalidArgument, "must be sorted, got 1 after 2");
+  const auto splits = longs({0, 2, 1, 3});
+  const auto values = filled({3}, 0.0F);
+  CHECK_THAT(run_op("SparseSegmentSqrtN", {values, longs({0, 0}), longs({2, 1})}), fell);
+  CHECK_THAT(
+      run_op("RaggedTensorToTensor", {longs({3, 2}), values, filled({}, 0.0F), splits}, by_splits),
+      fell);
+  CHECK_THAT(
+      run_op("UnicodeEncode", {filled({3}, 65), splits}, attr("output_encoding", "s: 'UTF-8'")),
+      fell);
+  CHECK_THAT(
+      run_op("HistogramFixedWidth", {values, array<float>({2.5F, 1.5F}, {2}), filled({}, 4)}),
+      FailsWith(Code::InvalidArgument, "value_range must rise, got 2.5 and 1.5"));
+}
+
 TEST_CASE("the vast axis of an empty tensor overflows no count") {
   CHECK_THAT(run_op("EncodeWav", {filled({largest, 0}, 0.0F), filled({}, 8000)}),
              FailsWith(Code::InvalidArgument, "can't hold"));

@@ -52,11 +52,14 @@ struct HistogramFixedWidth : detail::composed::Op<HistogramFixedWidth> {
     const AnyTensor x = TFE_TRY(host_input(c[0], dtypes::real, "values"));
     const AnyTensor range = TFE_TRY(host_input(c[1], dtypes::real, "value_range"));
     const std::int64_t bins = TFE_TRY(integer_of(c[2], "nbins"));
-    if (range.shape() != Shape{2} || !(real_at(range, 0) < real_at(range, 1)) || bins <= 0) {
-      return invalid_argument("it needs two rising numbers and at least one bin, got {}", bins);
+    if (bins <= 0) return invalid_argument("nbins must be positive, got {}", bins);
+    if (range.shape() != Shape{2}) {
+      return invalid_argument("value_range must be 2 numbers, got shape {}", range.shape());
     }
     const double low = real_at(range, 0);
-    const double width = (real_at(range, 1) - low) / static_cast<double>(bins);
+    const double high = real_at(range, 1);
+    if (!(low < high)) return invalid_argument("value_range must rise, got {} and {}", low, high);
+    const double width = (high - low) / static_cast<double>(bins);
     const DType dtype = TFE_TRY(c.attr("dtype", DType::Int32));
     TFE_TRY(check_index_type(dtype));
     const AnyTensor counts = TFE_TRY(c.call.allocate(dtype, {bins}));

@@ -96,6 +96,12 @@ inline Result<Indices> integers(const NodeCall& call, const AnyTensor& tensor, i
   return wide;
 }
 
+inline Status check_sorted(const Indices& numbers, std::string_view what) {
+  const std::int64_t* const fall = std::is_sorted_until(numbers.begin(), numbers.end());
+  if (fall == numbers.end()) return {};
+  return invalid_argument("{} must be sorted, got {} after {}", what, *fall, *(fall - 1));
+}
+
 /// A scalar that is at least `least`.
 inline Result<std::int64_t> count_in(const AnyTensor& tensor, std::string_view what,
                                      std::int64_t least = 0) {

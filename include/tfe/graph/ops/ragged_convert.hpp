@@ -12,14 +12,17 @@
 
 #include "tfe/graph/ops/ragged_tensor.hpp"
 #include "tfe/graph/ops/sparse_tensor.hpp"
+#include "tfe/io/bytes.hpp"
 
 namespace tfe {
 namespace detail::media {
 
 inline Result<Indices> splits_from_ids(const NodeCall& call, const Indices& ids,
                                        std::int64_t rows) {
-  if (!std::ranges::is_sorted(ids) || (ids.size > 0 && (ids[0] < 0 || ids[ids.size - 1] >= rows))) {
-    return invalid_argument("the row ids must be sorted and in [0, {})", rows);
+  TFE_TRY(check_sorted(ids, "the row ids"));
+  if (ids.size > 0 && (ids[0] < 0 || ids[ids.size - 1] >= rows)) {
+    return invalid_argument("the row ids must be in [0, {}), got {} to {}", rows, ids[0],
+                            ids[ids.size - 1]);
   }
   Indices splits = TFE_TRY(filled(call, {one_more(rows)}));
   for (const std::int64_t id : ids) ++splits[id + 1];
@@ -49,7 +52,7 @@ inline Result<Ragged> read_partitions(const NodeCall& call, std::span<const std:
       ragged.splits.push_back(TFE_TRY(splits_from_ids(call, numbers, rows)));
       rows = numbers.size;
     } else {
-      return invalid_argument("row partition {} can't be of type \"{}\"", i, kinds[i]);
+      return invalid_argument("row partition {} can't be of type {}", i, in_quotes(kinds[i]));
     }
   }
   TFE_TRY(ragged.check(1));

@@ -18,8 +18,7 @@ inline Status check_splits(const Indices& splits, std::int64_t items) {
     return invalid_argument("row splits must run from 0 to {}, got {} to {}", items, splits[0],
                             splits[splits.size - 1]);
   }
-  if (!std::ranges::is_sorted(splits)) return invalid_argument("row splits must be sorted");
-  return {};
+  return check_sorted(splits, "row splits");
 }
 
 inline Status give_splits(NodeCall& call, const Indices& splits, DType dtype) {

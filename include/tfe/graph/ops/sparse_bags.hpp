@@ -25,8 +25,9 @@ inline Status combine_bags(NodeCall& call, Combiner combiner) {
   if (rows.size != ids.size) {
     return invalid_argument("each of {} indices needs a segment id, got {}", rows.size, ids.size);
   }
-  if (!std::ranges::is_sorted(ids) || (ids.size > 0 && ids[0] < 0)) {
-    return invalid_argument("the segment ids must be sorted and not negative");
+  TFE_TRY(check_sorted(ids, "the segment ids"));
+  if (ids.size > 0 && ids[0] < 0) {
+    return invalid_argument("the segment ids must not be negative, got {}", ids[0]);
   }
   // The largest int64 can't be a row, and is refused below like any other id out of range.
   std::int64_t bags = ids.size > 0 ? one_more(ids[ids.size - 1]) : 0;

@@ -223,11 +223,21 @@ inline Result<std::int64_t> one_integer(const AnyTensor& tensor, std::string_vie
 /// The bounds of a ragged tensor's rows, which must rise from 0 to `count`.
 inline Result<IndexView> row_splits_in(const AnyTensor& tensor, std::int64_t count) {
   const IndexView splits = TFE_TRY(integers_in(tensor, "the row splits"));
-  bool valid = tensor.rank() == 1 && splits.size() > 0 && splits[0] == 0 &&
-               splits[splits.size() - 1] == count;
-  for (std::int64_t i = 1; valid && i < splits.size(); ++i) valid = splits[i - 1] <= splits[i];
-  if (valid) return splits;
-  return invalid_argument("the row splits must be a vector that rises from 0 to {}", count);
+  if (tensor.rank() != 1 || splits.size() == 0) {
+    return invalid_argument("the row splits must be a vector that isn't empty, got shape {}",
+                            tensor.shape());
+  }
+  const std::int64_t last = splits[splits.size() - 1];
+  if (splits[0] != 0 || last != count) {
+    return invalid_argument("the row splits must run from 0 to {}, got {} to {}", count, splits[0],
+                            last);
+  }
+  for (std::int64_t i = 1; i < splits.size(); ++i) {
+    if (splits[i - 1] <= splits[i]) continue;
+    return invalid_argument("the row splits must be sorted, got {} after {}", splits[i],
+                            splits[i - 1]);
+  }
+  return splits;
 }
 
 inline Status check_dtype(std::string_view what, DType dtype, DTypeSet allowed) {

@@ -57,7 +57,9 @@ struct VocabularyReader {
     TFE_TRY(check_column("values", value_column, table->layout().value.dtype));
     if (table->is_filled()) return {};
     if (!call.environment.files) {
-      return fail(Code::PermissionDenied, "this graph may read no files, but asks for {}",
+      return fail(Code::PermissionDenied,
+                  "this graph may read no files, but asks for {}; give its session a folder in "
+                  "SessionOptions",
                   in_quotes(path));
     }
     const std::unique_ptr<ByteSource> source = TFE_TRY(call.environment.files->open(path));
