@@ -129,6 +129,26 @@ inline Status give(NodeCall& call, Value output) {
   return {};
 }
 
+/// Runs one of the table's ops, unless an operand has failed.
+inline Result<Tensors> run_on_values(const NodeCall& call, std::string_view op,
+                                     std::initializer_list<Value> operands,
+                                     ByName<AttrValue> attrs) {
+  Tensors tensors;
+  for (const Value& operand : operands) tensors.push_back(TFE_TRY(operand));
+  return call.run(op, {tensors.data(), tensors.size()}, std::move(attrs));
+}
+
+/// A kernel that hands the node's inputs to one of the table's ops.
+inline Result<NodeKernel> forward_to(std::string_view op, const NodeBinding& binding,
+                                     ByName<AttrValue> attrs) {
+  const BoundOp bound =
+      TFE_TRY(BoundOp::bind(binding.environment, op, std::move(attrs), binding.node.inputs.size()));
+  return NodeKernel([bound](NodeCall& call) -> Status {
+    call.outputs = TFE_TRY(bound(call.inputs, call.site));
+    return {};
+  });
+}
+
 /// One run of a node, with its attributes.
 class Composer {
  public:
@@ -147,9 +167,7 @@ class Composer {
 
   [[nodiscard]] Result<Tensors> all(std::string_view op, std::initializer_list<Value> operands,
                                     ByName<AttrValue> with = {}) const {
-    Tensors tensors;
-    for (const Value& operand : operands) tensors.push_back(TFE_TRY(operand));
-    return call.run(op, {tensors.data(), tensors.size()}, std::move(with));
+    return run_on_values(call, op, operands, std::move(with));
   }
 
   /// An op's first output.

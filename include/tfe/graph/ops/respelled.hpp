@@ -2,33 +2,19 @@
 
 // Ops that are one of the table's under another name.
 
-#include <cstddef>
 #include <string_view>
-#include <utility>
 
-#include "tfe/graph/graph_op.hpp"
+#include "tfe/graph/ops/composer.hpp"
 
 namespace tfe {
 namespace detail::composed {
-
-inline Result<NodeKernel> respelled_kernel(const NodeBinding& binding, std::string_view op) {
-  const std::size_t inputs = binding.node.inputs.size();
-  BoundOp bound = TFE_TRY(BoundOp::bind(binding.environment, op, binding.node.attrs, inputs));
-  return [target = std::move(bound), inputs](NodeCall& call) -> Status {
-    if (call.inputs.size() != inputs) {
-      return invalid_argument("it takes {} inputs, got {}", inputs, call.inputs.size());
-    }
-    call.outputs = TFE_TRY(target(call.inputs, call.site));
-    return {};
-  };
-}
 
 /// Base of an op whose inputs and attributes go as they are to the one op that it `uses`.
 template <class Def>
 struct Respelled : GraphOpBase {
   static constexpr bool passes_tensors_on = true;
   static Result<NodeKernel> bind(const NodeBinding& binding) {
-    return respelled_kernel(binding, Def::uses);
+    return forward_to(Def::uses, binding, binding.node.attrs);
   }
 };
 

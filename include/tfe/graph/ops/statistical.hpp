@@ -10,6 +10,7 @@
 
 #include "tfe/graph/ops/composer.hpp"
 #include "tfe/graph/ops/special_functions.hpp"
+#include "tfe/graph/text/elements.hpp"
 #include "tfe/math/special.hpp"
 
 namespace tfe {
@@ -32,16 +33,8 @@ inline Status apply_to_each(NodeCall& call, double (*function)(const Arguments&)
     TFE_TRY(call.check_stop());
     Arguments arguments{};
     for (std::size_t k = 0; k < call.inputs.size(); ++k) {
-      const Shape& own = call.inputs[k].shape();
-      std::int64_t place = 0;
-      std::int64_t stride = 1;
-      std::int64_t rest = i;
-      for (int back = 1; back <= own.rank(); ++back) {
-        place += rest % own[own.rank() - back] * stride;
-        stride *= own[own.rank() - back];
-        rest /= shape[shape.rank() - back];
-      }
-      arguments[k] = composed::real_at(call.inputs[k], place);
+      const AnyTensor& input = call.inputs[k];
+      arguments[k] = composed::real_at(input, text::broadcast_source(i, shape, input.shape()));
     }
     composed::set_number(y, i, function(arguments));
   }

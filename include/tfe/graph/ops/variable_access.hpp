@@ -2,7 +2,6 @@
 
 // What the graph ops on variables share.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -10,9 +9,12 @@
 #include <utility>
 
 #include "tfe/graph/graph_op.hpp"
+#include "tfe/graph/ops/composer.hpp"
 #include "tfe/runtime/variable.hpp"
 
 namespace tfe::detail::state {
+
+using composed::forward_to;
 
 /// Base of an op whose first input is a variable's handle, which it changes.
 struct ChangesVariable : GraphOpBase {
@@ -42,17 +44,6 @@ struct ByReference : Def {
   }
 };
 
-/// A kernel that hands the node's inputs and attributes to an ordinary op.
-inline Result<NodeKernel> forward_to(std::string_view op, const NodeBinding& binding,
-                                     ByName<AttrValue> attrs) {
-  const BoundOp bound =
-      TFE_TRY(BoundOp::bind(binding.environment, op, std::move(attrs), binding.node.inputs.size()));
-  return NodeKernel([bound](NodeCall& call) -> Status {
-    call.outputs = TFE_TRY(bound(call.inputs, call.site));
-    return {};
-  });
-}
-
 /// `Def::uses` names the one ordinary op that does all the work.
 template <class Def, class Base = ChangesVariable>
 struct Forwarding : Base {
@@ -74,7 +65,7 @@ inline Result<AnyTensor> read_directly(const AnyTensor& handle, DType dtype) {
 /// Computes with the table's ops. A failed operand passes its error on.
 class Steps {
  public:
-  using Value = Result<AnyTensor>;
+  using Value = composed::Value;
 
   explicit Steps(const NodeCall& call) : call_(&call) {}
 
@@ -85,9 +76,7 @@ class Steps {
 
   [[nodiscard]] Result<Tensors> run(std::string_view op, std::initializer_list<Value> operands,
                                     ByName<AttrValue> attrs = {}) const {
-    Tensors inputs;
-    for (const Value& operand : operands) inputs.push_back(TFE_TRY(operand));
-    return call_->run(op, {inputs.data(), inputs.size()}, std::move(attrs));
+    return composed::run_on_values(*call_, op, operands, std::move(attrs));
   }
 
   [[nodiscard]] Value read(const AnyTensor& handle, DType dtype) const {
@@ -105,9 +94,7 @@ class Steps {
   }
 
   [[nodiscard]] Value integers(const Ints& values, const Shape& shape) const {
-    AnyTensor tensor = TFE_TRY(call_->allocate(DType::Int64, shape));
-    std::ranges::copy(values, View<std::int64_t>(tensor).data());
-    return tensor;
+    return composed::make_integers(*call_, values, DType::Int64, shape);
   }
 
  private:
