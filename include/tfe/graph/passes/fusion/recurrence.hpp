@@ -41,6 +41,11 @@ struct Recurrence {
 
     explicit Term(Kind of) : kind(of) {}
 
+    /// Whether it is some columns of its operand, read where they lie.
+    [[nodiscard]] bool is_view() const { return kind == Kind::Part || kind == Kind::Slice; }
+    /// Whether it has rows for every step of a block at once.
+    [[nodiscard]] bool spans_block() const { return is_ahead && kind != Kind::Constant; }
+
     Kind kind;
     /// Earlier terms.
     SmallVector<std::size_t, 2> operands{};

@@ -63,6 +63,8 @@ class RecurrenceRun {
     /// Where a state's next value goes, since another state may yet be given this one.
     float* next = nullptr;
     const float* panels = nullptr;
+    /// Where the working memory starts that it has to itself.
+    std::int64_t memory_offset = 0;
   };
 
   RecurrenceRun(const Recurrence& loop, NodeCall& call, const KernelContext& context)
@@ -212,24 +214,21 @@ class RecurrenceRun {
 
   /// The rows of working memory that a term has to itself.
   [[nodiscard]] std::int64_t own_rows(const Term& term) const {
-    if (term.kind == Kind::Part || term.kind == Kind::Slice) return 0;
+    if (term.is_view()) return 0;
     if (term.kind == Kind::State) return 2 * batch_;
     // A constant's row is repeated, so that a step's whole matrix is one run of its op's loop.
-    return term.is_ahead && term.kind != Kind::Constant ? block_ * batch_ : batch_;
+    return term.spans_block() ? block_ * batch_ : batch_;
   }
 
   Status prepare() {
     constexpr std::int64_t line = 16;
     std::int64_t size = 0;
     for (std::size_t i = 0; i < places_.size(); ++i) {
+      places_[i].memory_offset = size;
       size += round_up_to(own_rows(loop_.terms[i]) * places_[i].columns, line);
     }
     memory_ = TFE_TRY(Scratch<float>::allocate(size));
-    float* unused = memory_.data();
-    for (std::size_t i = 0; i < places_.size(); ++i) {
-      TFE_TRY(lay_out(loop_.terms[i], places_[i], unused));
-      unused += round_up_to(own_rows(loop_.terms[i]) * places_[i].columns, line);
-    }
+    for (std::size_t i = 0; i < places_.size(); ++i) TFE_TRY(lay_out(loop_.terms[i], places_[i]));
     for (const Recurrence::Store& store : loop_.stores) {
       const Shape shape = {rises(store.index) ? steps_ : 1, batch_, places_[store.term].columns};
       stored_.push_back(TFE_TRY(call_.allocate(DType::Float32, shape)));
@@ -237,11 +236,11 @@ class RecurrenceRun {
     return {};
   }
 
-  Status lay_out(const Term& term, Place& place, float* memory) {
-    const bool is_view = term.kind == Kind::Part || term.kind == Kind::Slice;
+  Status lay_out(const Term& term, Place& place) {
+    float* const memory = memory_.data() + place.memory_offset;
     place.data = memory;
-    place.stride = is_view ? places_[term.operands[0]].stride : place.columns;
-    if (term.is_ahead && term.kind != Kind::Constant) place.step = batch_ * place.stride;
+    place.stride = term.is_view() ? places_[term.operands[0]].stride : place.columns;
+    if (term.spans_block()) place.step = batch_ * place.stride;
     if (term.kind == Kind::Constant) {
       copy_rows(floats_of(term.constant), 0, place.columns, memory);
     } else if (term.kind == Kind::State) {
@@ -310,7 +309,7 @@ class RecurrenceRun {
     if (term.kind == Kind::Product) return multiply(index, offset, steps);
     if (term.kind == Kind::Elementwise) {
       for (std::int64_t i = 0; i < steps; ++i) apply(index, offset + i);
-    } else if (term.kind == Kind::Part || term.kind == Kind::Slice) {
+    } else if (term.is_view()) {
       places_[index].data = places_[term.operands[0]].data + places_[index].first_column;
     }
     return {};
