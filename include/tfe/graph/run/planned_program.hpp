@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tfe/graph/passes/freeze.hpp"
 #include "tfe/graph/passes/fuse.hpp"
 #include "tfe/graph/passes/place.hpp"
 #include "tfe/graph/passes/share.hpp"
