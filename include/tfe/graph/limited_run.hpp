@@ -14,24 +14,18 @@
 
 namespace tfe::detail {
 
-inline Status run_unless_stopped(const Program& program, std::span<AnyTensor> inputs,
-                                 std::vector<AnyTensor>& outputs, const CallSite& site) {
-  if (StopSignal::current(site.stop_token).requested()) return cancelled();
-  return program.run(inputs, outputs, site);
-}
-
 inline Status run_limited(const Program& program, std::span<AnyTensor> inputs,
                           std::vector<AnyTensor>& outputs, const CallSite& site,
                           const RunOptions& options) {
   if (!options.timeout && !options.stop_token.stop_possible()) [[likely]]
-    return run_unless_stopped(program, inputs, outputs, site);
+    return program.run(inputs, outputs, site);
   const StopScope caller(options.stop_token);
-  if (!options.timeout) return run_unless_stopped(program, inputs, outputs, site);
+  if (!options.timeout) return program.run(inputs, outputs, site);
   const auto start = std::chrono::steady_clock::now();
   CancellationManager clock;
   TFE_TRY(clock.cancel_after(*options.timeout));
   const StopScope deadline(clock.token());
-  Status status = run_unless_stopped(program, inputs, outputs, site);
+  Status status = program.run(inputs, outputs, site);
   const bool was_ended =
       code_of(status) == Code::Cancelled && clock.reason() == Code::DeadlineExceeded;
   // On a busy machine the clock's thread may get no turn before the run is over.

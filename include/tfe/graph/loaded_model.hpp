@@ -205,7 +205,7 @@ class LoadedModel {
     feeds.reserve(step.paths.size());
     for (const std::string& path : step.paths) feeds.push_back(TFE_TRY(text(path)));
     std::vector<AnyTensor> nothing;
-    return run_unless_stopped(*step.program, feeds, nothing, {caller});
+    return step.program->run(feeds, nothing, {caller});
   }
 
   Status list_variables(bool lacks_checkpoint) {

@@ -215,14 +215,12 @@ inline Result<AnyTensor> run_source(const Node& node, Environment& environment) 
   TFE_TRY(bind_node(node, environment, source));
   // A handle is no part of a trace, and can't wait for an executor.
   const WithinOp at_once;
-  Interceptor* const interceptors = std::exchange(innermost_interceptor, nullptr);
+  const InterceptorsFrom nobody(nullptr);
   Tensors outputs;
   const CallSite site;
   NodeCall call = {{}, outputs, environment, site};
   AttrsMemo memo;
-  const Status status = source.op ? source.op->run({}, outputs, site, memo) : source.kernel(call);
-  innermost_interceptor = interceptors;
-  TFE_TRY(status);
+  TFE_TRY(source.op ? source.op->run({}, outputs, site, memo) : source.kernel(call));
   return outputs[0];
 }
 

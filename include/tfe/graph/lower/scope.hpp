@@ -22,9 +22,6 @@ inline std::string shortened(std::string_view name) {
   return name.size() <= most ? std::string(name) : std::string(name.substr(0, most)) + "...";
 }
 
-inline bool is_placeholder(std::string_view op) {
-  return op == "Placeholder" || op == "PlaceholderV2";
-}
 inline bool is_merge(std::string_view op) { return op == "Merge" || op == "RefMerge"; }
 inline bool is_next_iteration(std::string_view op) {
   return op == "NextIteration" || op == "RefNextIteration";

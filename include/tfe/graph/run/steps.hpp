@@ -29,8 +29,6 @@ struct Destination {
   std::uint32_t slot;
 };
 
-struct Routine;
-
 struct Step {
   /// Null for a loop of TensorFlow 1, whose steps follow it.
   const PlanNode* node = nullptr;
