@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tfe/graph.hpp>
+#include <tfe/graph/node_types.hpp>
 #include <tfe/graph/session.hpp>
 #include <tfe/graph/stored_model.hpp>
 #include <utility>
@@ -41,9 +42,7 @@ inline tfe::SignatureTensor describe_tensor(const detail::Graph& graph, const st
       std::ranges::find(graph.nodes, detail::edge_named(name).node, &detail::Node::name);
   if (node == graph.nodes.end() || !node->op.starts_with("Placeholder")) return tensor;
   tensor.dtype = detail::attr_or(node->attrs, "dtype", tensor.dtype).value_or(tensor.dtype);
-  tensor.shape = detail::attr_or(node->attrs, "shape", tensor.shape).value_or(tensor.shape);
-  // Before version 22, a placeholder of any shape was written as a scalar.
-  if (graph.producer < 22 && tensor.shape.rank() == 0) tensor.shape = tfe::Shape::unknown_rank();
+  tensor.shape = detail::placeholder_shape(graph, *node);
   return tensor;
 }
 

@@ -18,6 +18,17 @@
 
 namespace tfe::detail {
 
+/// The shape that a feed for `node` must have, which is any unless it is a placeholder.
+inline Shape placeholder_shape(const Graph& graph, const Node& node) {
+  if (!node.op.starts_with("Placeholder")) return Shape::unknown_rank();
+  const Result<Shape> shape = attr_or(node.attrs, "shape", Shape::unknown_rank());
+  // Until this version, a placeholder's empty shape stood for any.
+  constexpr std::int32_t first_with_scalar_placeholders = 22;
+  const bool is_legacy = node.op == "Placeholder" && shape && shape->rank() == 0 &&
+                         graph.producer < first_with_scalar_placeholders;
+  return shape && !is_legacy ? *shape : Shape::unknown_rank();
+}
+
 /// A node's inputs or its outputs, with lists laid out flat.
 class DeclaredTensors {
  public:

@@ -76,27 +76,17 @@ class SessionCompiler {
                 suggestion(name, names));
   }
 
-  [[nodiscard]] Shape declared_shape(const Node& node) const {
-    if (!node.op.starts_with("Placeholder")) return Shape::unknown_rank();
-    const Result<Shape> shape = attr_or(node.attrs, "shape", Shape::unknown_rank());
-    // Until this version, a placeholder's empty shape stood for any.
-    constexpr std::int32_t first_with_scalar_placeholders = 22;
-    const bool is_legacy = node.op == "Placeholder" && shape && shape->rank() == 0 &&
-                           graph_->producer < first_with_scalar_placeholders;
-    return shape && !is_legacy ? *shape : Shape::unknown_rank();
-  }
-
   [[nodiscard]] Result<Port> expected_feed(const std::string& name, const Edge& edge) const {
     if (const Node* node = nodes_.find(edge.node)) {
       const DType dtype = TFE_TRY(declared_output(*node, edge.index, types_));
-      return Port{name, dtype, declared_shape(*node)};
+      return Port{name, dtype, placeholder_shape(*graph_, *node)};
     }
     std::vector<std::string> placeholders;
     for (const Node& node : graph_->nodes) {
       if (!node.op.starts_with("Placeholder")) continue;
       placeholders.push_back(fmt::format("{} {} {}", in_quotes(node.name),
                                          types_.outputs(node).type_of(0).dtype,
-                                         declared_shape(node)));
+                                         placeholder_shape(*graph_, node)));
     }
     return invalid_argument("the graph has no tensor {} to feed; its placeholders are {}",
                             in_quotes(name), comma_list(placeholders));
