@@ -29,6 +29,20 @@ node { name: "never" op: "Exit" input: "switch" }
 versions { producer: 1000 }
 """
 
+READER = """
+node { name: "path" op: "Const" attr { key: "dtype" value { type: DT_STRING } }
+       attr { key: "value" value { tensor { dtype: DT_STRING string_val: "link" } } } }
+node { name: "text" op: "ReadFile" input: "path" }
+"""
+
+# This shared name is TensorFlow's way of saying that there is none.
+ANONYMOUS_VARIABLE = """
+node { name: "v" op: "VarHandleOp" attr { key: "dtype" value { type: DT_FLOAT } }
+       attr { key: "shape" value { shape { dim { size: 3 } } } }
+       attr { key: "shared_name" value { s: "cd2c89b7-88b7-44c8-ad83-06c2a9158347" } } }
+node { name: "read" op: "ReadVariableOp" input: "v" attr { key: "dtype" value { type: DT_FLOAT } } }
+"""
+
 
 class CommandTest(unittest.TestCase):
     def setUp(self) -> None:
@@ -64,6 +78,10 @@ class CommandTest(unittest.TestCase):
         self.assertRegex(text, r"parameters: \d+ in 6 variables")
         self.assertIn("unsupported: nothing", text)
 
+    def test_inspect_counts_a_variable_without_a_name(self) -> None:
+        (self.folder / "variable.pbtxt").write_text(ANONYMOUS_VARIABLE)
+        self.assertIn("parameters: 3 in 1 variables", self.tfe(0, "inspect", "variable.pbtxt"))
+
     def test_inspect_lists_and_draws_what_is_unsupported(self) -> None:
         text = self.tfe(4, "inspect", "graph.pbtxt", "--dot", "graph.dot")
         self.assertIn("unsupported: op Mystery", text)
@@ -78,9 +96,18 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(np.load(self.folder / "a=b.npy").tolist(), [-1, -2])
         self.assertIn("output_0: float32 [4,10]", self.tfe(0, "run", MLP, "--input", FEATURES))
 
+    def test_a_graph_follows_links_only_if_asked(self) -> None:
+        (self.folder / "note").write_text("hello")
+        (self.folder / "model").mkdir()
+        (self.folder / "model" / "link").symlink_to("../note")
+        (self.folder / "model" / "graph.pbtxt").write_text(READER)
+        self.assertIn("symbolic link", self.tfe(1, "run", "model/graph.pbtxt"))
+        self.assertIn("hello", self.tfe(0, "run", "model/graph.pbtxt", "--follow-links"))
+
     def test_failures_have_their_own_codes(self) -> None:
         graph = ("run", "graph.pbtxt", "-i", "x=x.npy", "-o")
-        self.assertIn('in node "product"', self.tfe(1, *graph, "product"))
+        self.assertRegex(self.tfe(1, *graph, "product"), 'tfe: MatMul: .*in node "product"')
+        self.assertIn("no node named", self.tfe(5, *graph, "y, in node z"))
         self.tfe(1, *graph, "never", "--timeout", "0.05")
         self.assertIn("absent", self.tfe(1, *graph, "neg=absent/y.npy"))
         self.assertIn("absent", self.tfe(3, "run", "absent"))

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tfe/graph/model_variables.hpp>
 #include <utility>
 #include <vector>
 
@@ -40,10 +41,9 @@ inline void print_parameters(const detail::Graph& graph, const detail::Environme
     const auto attr = [&](std::string_view name, const auto& otherwise) {
       return detail::attr_or(node.attrs, name, otherwise).value_or(otherwise);
     };
-    const std::string shared = attr("shared_name", std::string());
     const std::string key = detail::NodeResources::key_of(node.op, attr("container", std::string()),
-                                                          shared.empty() ? node.name : shared);
-    if (node.op.starts_with("Var") && used.contains(key)) {
+                                                          detail::variable_name_of(node));
+    if (detail::makes_variable(node) && used.contains(key)) {
       variables.add(attr("dtype", tfe::DType::Invalid), attr("shape", tfe::Shape()));
     } else if (const tfe::AnyTensor value = attr("value", tfe::AnyTensor());
                node.op == "Const" && tfe::dtypes::inexact.contains(value.dtype()) &&

@@ -19,10 +19,8 @@ inline std::string printable(std::string_view text) {
 }
 
 /// Prints a failure without its place in our source, which means nothing to the command's user.
-inline Exit complain(const tfe::Error& error, Exit code) {
-  const bool names_an_op = !error.op().empty() &&
-                           error.message().find(" node ") != std::string::npos &&
-                           code == Exit::RunFailed;
+inline Exit complain(const tfe::Error& error, Exit code, bool is_from_op = false) {
+  const bool names_an_op = is_from_op && !error.op().empty();
   fmt::print(stderr, "tfe: {}{}\n", names_an_op ? printable(error.op()) + ": " : "",
              printable(error.message()));
   if (error.code() != tfe::Code::Unimplemented || code == Exit::BadInput ||

@@ -50,15 +50,12 @@ class Runner {
     return outputs;
   }
 
-  /// Says why a call failed. A fault that no node reports is in how the model was called.
+  /// Says why a call failed. A fault that no op reports is in how the model was called.
   [[nodiscard]] Exit explain(const tfe::Error& error) const {
-    // A GPU reports bad data late, with the op but not the node.
-    const bool is_late = device_.wait && error.op() != "SavedModel" && error.op() != "Session::run";
-    const bool is_misuse =
-        !is_late &&
-        (error.code() == tfe::Code::InvalidArgument || error.code() == tfe::Code::NotFound) &&
-        error.message().find(", in node ") == std::string::npos;
-    const Exit code = complain(error, is_misuse ? Exit::BadInput : Exit::RunFailed);
+    const bool is_from_op = error.op() != "SavedModel" && error.op() != "Session::run";
+    const bool is_misuse = !is_from_op && (error.code() == tfe::Code::InvalidArgument ||
+                                           error.code() == tfe::Code::NotFound);
+    const Exit code = complain(error, is_misuse ? Exit::BadInput : Exit::RunFailed, is_from_op);
     if (session_ && error.message().find("must be fed") != std::string::npos) {
       std::string inputs;
       for (const tfe::SignatureTensor& each : entry_.inputs) {
@@ -115,7 +112,8 @@ class Runner {
     const auto graph = tfe::GraphDef::load(options.model);
     const auto session = tfe::Session::load(graph, {.device = device_.place,
                                                     .passes = model_options(options).passes,
-                                                    .folder = folder_of(options.model)});
+                                                    .folder = folder_of(options.model),
+                                                    .follow_links = options.follow_links});
     if (!session) return complain(session.error(), Exit::BadModel);
     session_ = *session;
     entry_ = entry_of_graph(detail::graph_of(*graph), options);
