@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "environments.hpp"
 #include "support/tensors.hpp"
 
 namespace executor_test {
@@ -82,11 +83,8 @@ void define(Graph& graph, const std::string& name, std::vector<Node> nodes,
 
 /// It feeds "x" and fetches "y".
 Programs compile(Graph graph, const tfe::GraphPasses& passes = {}) {
-  const auto environment = std::make_shared<detail::Environment>();
-  environment->device = detail::AnchorPtr(tfe::unwrap(detail::state_of(tfe::default_device())));
-  environment->ops = tfe::model_ops();
+  const auto environment = default_environment(tfe::model_ops(), passes);
   environment->ops.add<Counted>();
-  environment->passes = passes;
   graph.nodes.push_back(node("x", "Placeholder"));
   return detail::compile_graph(environment, graph, {{{"x"}}, {{"y"}}});
 }

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "environments.hpp"
 #include "support/tensors.hpp"
 
 namespace fusion_test {
@@ -85,10 +86,7 @@ class Net {
 
   std::shared_ptr<const tfe::detail::Program> compile(const std::vector<Edge>& fetches,
                                                       tfe::GraphPasses passes) const {
-    const auto environment = std::make_shared<tfe::detail::Environment>();
-    environment->device = tfe::detail::data_of(noise<float>({}).erased())->device;
-    environment->ops = tfe::all_ops();
-    environment->passes = passes;
+    const auto environment = default_environment(tfe::all_ops(), passes);
     return tfe::unwrap(compile_graph(environment, graph_, {feeds_, fetches}));
   }
 

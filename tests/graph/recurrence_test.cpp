@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "environments.hpp"
 #include "support/tensors.hpp"
 
 namespace recurrence_test {
@@ -105,10 +106,7 @@ struct Layer {
         std::make_shared<Body>(Body{"test", ports, {{"more"}}, test.nodes, {goes_on}});
     graph.functions["step"] =
         std::make_shared<Body>(Body{"step", ports, ports, step.nodes, results});
-    const auto environment = std::make_shared<tfe::detail::Environment>();
-    environment->device = tfe::detail::data_of(noise<float>({}).erased())->device;
-    environment->ops = tfe::model_ops();
-    environment->passes = passes;
+    const auto environment = default_environment(tfe::model_ops(), passes);
     return tfe::unwrap(compile_graph(environment, graph, {feeds, fetches}));
   }
 
