@@ -12,6 +12,7 @@
 
 #include "tfe/core/dtype.hpp"
 #include "tfe/core/result.hpp"
+#include "tfe/math/functors.hpp"
 
 namespace tfe::mpi {
 
@@ -40,11 +41,8 @@ T combined(T total, T next) {
     bool wins = How == Reduction::Min ? next < total : next > total;
     if constexpr (std::is_floating_point_v<T>) wins |= __builtin_isnan(next) != 0;
     return wins ? next : total;
-  } else if constexpr (is_integer<T>) {
-    using Bits = std::make_unsigned_t<T>;
-    return static_cast<T>(static_cast<Bits>(total) + static_cast<Bits>(next));
   } else {
-    return total + next;
+    return static_cast<T>(fn::Add::apply(total, next));
   }
 }
 
