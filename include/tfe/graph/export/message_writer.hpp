@@ -5,31 +5,24 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "tfe/graph/formats/limits.hpp"
 #include "tfe/graph/formats/schema.hpp"
 #include "tfe/graph/formats/wire.hpp"
 
 namespace tfe::detail::exporting {
 
-/// Protobuf's parsers refuse anything longer.
-inline constexpr std::uint64_t most_message_bytes = std::numeric_limits<std::int32_t>::max();
+using formats::varint;
 
 inline Status check_message_size(std::uint64_t bytes) {
-  if (bytes <= most_message_bytes) return {};
+  if (bytes < formats::max_message_bytes) return {};
   return fail(Code::ResourceExhausted,
               "the graph needs at least {} bytes, and protobuf's limit is 2 GiB; keep large "
               "tensors in variables and export a SavedModel, which stores those apart",
               bytes);
-}
-
-inline std::string varint(std::uint64_t value) {
-  std::string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>((value & 0x7f) | 0x80);
-  return bytes + static_cast<char>(value);
 }
 
 /// Appends fields to the innermost message that is being filled.
@@ -92,7 +85,7 @@ class MessageWriter {
 
  private:
   void tag(std::uint32_t field, formats::WireType type) {
-    bytes_ += varint(std::uint64_t{field} << 3 | static_cast<std::uint64_t>(type));
+    bytes_ += formats::field_tag(field, type);
   }
 
   std::string bytes_;

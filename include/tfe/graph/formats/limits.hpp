@@ -6,7 +6,7 @@
 
 namespace tfe::detail::formats {
 
-/// Protobuf's own limit on a message.
+/// Protobuf's own limit: a message must be smaller.
 inline constexpr std::uint64_t max_message_bytes = std::uint64_t{2} << 30;
 /// The memory for a file's nodes, edges, attributes and the like, which far exceeds their bytes.
 inline constexpr std::uint64_t max_structure_bytes = 1 << 30;

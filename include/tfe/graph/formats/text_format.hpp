@@ -133,7 +133,7 @@ class TextConverter {
       return in_.expected(fmt::format("{} for {}", describe(known.type), known.name), start);
     }
     put_tag(known, WireType::Varint);
-    put_varint(*bits);
+    out_ += varint(*bits);
     return {};
   }
 
@@ -180,14 +180,7 @@ class TextConverter {
     }
   }
 
-  void put_tag(const TextField& known, WireType type) {
-    put_varint(known.number << 3 | static_cast<std::uint32_t>(type));
-  }
-
-  void put_varint(std::uint64_t bits) {
-    for (; bits >= 0x80; bits >>= 7) out_ += static_cast<char>(bits | 0x80);
-    out_ += static_cast<char>(bits);
-  }
+  void put_tag(const TextField& known, WireType type) { out_ += field_tag(known.number, type); }
 
   TextScanner in_;
   std::string out_;

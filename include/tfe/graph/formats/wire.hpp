@@ -1,7 +1,7 @@
 #pragma once
 
-// Reads protobuf's binary encoding. protozero's reader reports damage by throwing, and doesn't
-// compile without exceptions.
+// Protobuf's binary encoding, and a reader of it. protozero's reports damage by throwing, and
+// doesn't compile without exceptions.
 
 #include <cstddef>
 #include <cstdint>
@@ -19,6 +19,18 @@
 namespace tfe::detail::formats {
 
 enum class WireType : std::uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
+
+inline std::string varint(std::uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  bytes += static_cast<char>(value);
+  return bytes;
+}
+
+/// The bytes that begin a field.
+inline std::string field_tag(std::uint32_t number, WireType type) {
+  return varint(std::uint64_t{number} << 3 | static_cast<std::uint64_t>(type));
+}
 
 /// Removes a varint from the front of `bytes`; false if there is no whole one.
 inline bool take_varint(std::string_view& bytes, std::uint64_t& value) {
