@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "tfe/graph/export/object_graph.hpp"
+#include "tfe/graph/formats/saved_variables.hpp"
 #include "tfe/graph/formats/wire.hpp"
 #include "tfe/graph/model_variables.hpp"
 
@@ -102,12 +103,7 @@ inline ByName<std::vector<std::uint64_t>> captured_objects(const formats::Messag
     if (meta.number() != schema::SavedModel::meta_graphs) continue;
     for (const auto& entry : meta.message().message(schema::MetaGraphDef::object_graph_def)) {
       if (entry.number() != schema::SavedObjectGraph::concrete_functions) continue;
-      std::vector<std::uint64_t>& ids = all[std::string(entry.message().key())];
-      for (const formats::Field& field : entry.message().value()) {
-        if (field.number() != schema::SavedConcreteFunction::bound_inputs) continue;
-        field.for_each_number(formats::WireType::Varint,
-                              [&](std::uint64_t id) { formats::append(field.parse(), ids, id); });
-      }
+      formats::read_captures(entry.message().value(), all[std::string(entry.message().key())]);
     }
   }
   return all;

@@ -16,6 +16,15 @@
 
 namespace tfe::detail::formats {
 
+/// Adds to `ids` the numbers of the objects that a SavedConcreteFunction captured.
+inline void read_captures(const Message& function, std::vector<std::uint64_t>& ids) {
+  for (const Field& field : function) {
+    if (field.number() != schema::SavedConcreteFunction::bound_inputs) continue;
+    field.for_each_number(WireType::Varint,
+                          [&](std::uint64_t id) { append(function.parse(), ids, id); });
+  }
+}
+
 /// Gathers variables from wherever a meta graph lists them, and names each once.
 class SavedVariables {
  public:
@@ -100,7 +109,8 @@ class SavedVariables {
       const auto* callee = attr_of<FunctionName>(call, "f");
       const auto function = callee != nullptr ? functions.find(callee->name) : functions.end();
       if (function == functions.end()) continue;
-      const std::vector<std::uint64_t> captured = captures_of(function->second);
+      std::vector<std::uint64_t> captured;
+      read_captures(function->second, captured);
       functions.erase(function);
       if (captured.size() > call.inputs.size()) continue;
       std::size_t input = call.inputs.size() - captured.size();
@@ -112,16 +122,6 @@ class SavedVariables {
         object->second.confirmed = true;
       }
     }
-  }
-
-  static std::vector<std::uint64_t> captures_of(const Message& function) {
-    std::vector<std::uint64_t> ids;
-    for (const Field& field : function) {
-      if (field.number() != schema::SavedConcreteFunction::bound_inputs) continue;
-      field.for_each_number(WireType::Varint,
-                            [&](std::uint64_t id) { append(function.parse(), ids, id); });
-    }
-    return ids;
   }
 
   std::vector<VariableData> variables_;
