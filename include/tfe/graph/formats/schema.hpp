@@ -14,28 +14,22 @@ namespace tfe::detail::schema {
 // One struct per message, with the fields that tfe reads or writes.
 // clang-format off
 struct MapEntry { enum : std::uint32_t { key = 1, value = 2 }; };
-struct Any { enum : std::uint32_t { type_url = 1, value = 2 }; };
+struct Any { enum : std::uint32_t { value = 2 }; };
 
 struct SavedModel { enum : std::uint32_t { saved_model_schema_version = 1, meta_graphs = 2 }; };
 struct MetaGraphDef {
   enum : std::uint32_t { meta_info_def = 1, graph_def = 2, saver_def = 3, collection_def = 4,
                          signature_def = 5, asset_file_def = 6, object_graph_def = 7 };
 };
-struct MetaInfoDef {
-  enum : std::uint32_t { stripped_op_list = 2, tags = 4, tensorflow_version = 5,
-                         tensorflow_git_version = 6, stripped_default_attrs = 7 };
-};
+struct MetaInfoDef { enum : std::uint32_t { tags = 4, tensorflow_version = 5 }; };
 struct SaverDef {
   enum : std::uint32_t { filename_tensor_name = 1, save_tensor_name = 2, restore_op_name = 3,
-                         max_to_keep = 4, sharded = 5, version = 7 };
+                         version = 7 };
 };
 struct CollectionDef { enum : std::uint32_t { node_list = 1, bytes_list = 2, any_list = 5 }; };
 /// Any of a collection's lists.
 struct CollectionList { enum : std::uint32_t { value = 1 }; };
-struct VariableDef {
-  enum : std::uint32_t { variable_name = 1, initializer_name = 2, snapshot_name = 3,
-                         is_resource = 5, initial_value_name = 6, trainable = 7 };
-};
+struct VariableDef { enum : std::uint32_t { variable_name = 1 }; };
 struct AssetFileDef { enum : std::uint32_t { tensor_info = 1, filename = 2 }; };
 struct SignatureDef {
   enum : std::uint32_t { inputs = 1, outputs = 2, method_name = 3, defaults = 4 };
@@ -67,7 +61,7 @@ struct AttrValue {
 struct ListValue {
   enum : std::uint32_t { s = 2, i = 3, f = 4, b = 5, type = 6, shape = 7, tensor = 8, func = 9 };
 };
-struct NameAttrList { enum : std::uint32_t { name = 1, attr = 2 }; };
+struct NameAttrList { enum : std::uint32_t { name = 1 }; };
 struct TensorShapeProto { enum : std::uint32_t { dim = 2, unknown_rank = 3 }; };
 struct Dim { enum : std::uint32_t { size = 1 }; };
 struct TensorProto {
@@ -78,14 +72,13 @@ struct TensorProto {
 };
 struct FunctionDefLibrary { enum : std::uint32_t { function = 1 }; };
 struct FunctionDef {
-  enum : std::uint32_t { signature = 1, node_def = 3, ret = 4, attr = 5, control_ret = 6,
-                         arg_attr = 7 };
+  enum : std::uint32_t { signature = 1, node_def = 3, ret = 4, control_ret = 6, arg_attr = 7 };
 };
 struct OpDef {
-  enum : std::uint32_t { name = 1, input_arg = 2, output_arg = 3, attr = 4, is_stateful = 17,
+  enum : std::uint32_t { name = 1, input_arg = 2, output_arg = 3, is_stateful = 17,
                          control_output = 20 };
 };
-struct ArgDef { enum : std::uint32_t { name = 1, type = 3, handle_data = 7 }; };
+struct ArgDef { enum : std::uint32_t { name = 1, type = 3 }; };
 
 struct BundleHeaderProto { enum : std::uint32_t { num_shards = 1, endianness = 2, version = 3 }; };
 struct BundleEntryProto {
