@@ -2,11 +2,9 @@
 
 // What the functions of one file share: variables, the library, and all that can't be exported.
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -75,50 +73,6 @@ struct ModelState {
   std::map<const TensorData*, std::size_t> numbers{};
   /// By optimiser: the variable that stands for Adam's count of steps.
   std::map<const void*, AnyTensor> decays{};
-};
-
-/// Keeps the uses of each variable within one function in program order.
-class VariableOrder {
- public:
-  /// Adds the nodes that must run before a use.
-  void add_controls(std::size_t variable, bool writes, std::vector<std::string>& controls) {
-    const Uses& uses = uses_[variable];
-    std::set<std::string> all(controls.begin(), controls.end());
-    if (writes) all.insert(uses.reads.begin(), uses.reads.end());
-    if (!uses.write.empty()) all.insert(uses.write);
-    controls.assign(all.begin(), all.end());
-  }
-
-  void note(std::size_t variable, bool writes, const std::string& node) {
-    if (writes) {
-      uses_[variable] = {node};
-    } else {
-      uses_[variable].reads.push_back(node);
-    }
-  }
-
-  /// Each variable that was used, and whether it was written.
-  [[nodiscard]] std::map<std::size_t, bool> used() const {
-    std::map<std::size_t, bool> all;
-    for (const auto& [variable, uses] : uses_) all.emplace(variable, !uses.write.empty());
-    return all;
-  }
-
-  [[nodiscard]] std::vector<std::string> last_writes() const {
-    std::set<std::string> nodes;
-    for (const auto& entry : uses_) nodes.insert(entry.second.write);
-    nodes.erase("");
-    return {nodes.begin(), nodes.end()};
-  }
-
- private:
-  struct Uses {
-    std::string write;
-    /// Those since `write`.
-    std::vector<std::string> reads{};
-  };
-
-  std::map<std::size_t, Uses> uses_;
 };
 
 }  // namespace tfe::detail::exporting

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -19,6 +20,50 @@ namespace tfe::detail::exporting {
 inline std::string variable_parameter(std::size_t number) {
   return fmt::format("variable_{}", number);
 }
+
+/// Keeps the uses of each variable within one function in program order.
+class VariableOrder {
+ public:
+  /// Adds the nodes that must run before a use.
+  void add_controls(std::size_t variable, bool writes, std::vector<std::string>& controls) {
+    const Uses& uses = uses_[variable];
+    std::set<std::string> all(controls.begin(), controls.end());
+    if (writes) all.insert(uses.reads.begin(), uses.reads.end());
+    if (!uses.write.empty()) all.insert(uses.write);
+    controls.assign(all.begin(), all.end());
+  }
+
+  void note(std::size_t variable, bool writes, const std::string& node) {
+    if (writes) {
+      uses_[variable] = {node};
+    } else {
+      uses_[variable].reads.push_back(node);
+    }
+  }
+
+  /// Each variable that was used, and whether it was written.
+  [[nodiscard]] std::map<std::size_t, bool> used() const {
+    std::map<std::size_t, bool> all;
+    for (const auto& [variable, uses] : uses_) all.emplace(variable, !uses.write.empty());
+    return all;
+  }
+
+  [[nodiscard]] std::vector<std::string> last_writes() const {
+    std::set<std::string> nodes;
+    for (const auto& entry : uses_) nodes.insert(entry.second.write);
+    nodes.erase("");
+    return {nodes.begin(), nodes.end()};
+  }
+
+ private:
+  struct Uses {
+    std::string write;
+    /// Those since `write`.
+    std::vector<std::string> reads{};
+  };
+
+  std::map<std::size_t, Uses> uses_;
+};
 
 class VariableAccess {
  public:
