@@ -171,6 +171,18 @@ TEST_CASE("A fine-tuned model is saved with its new values") {
               "original files: the graph has changed");
 }
 
+TEST_CASE("Saving a loaded model names a file that is too large to copy") {
+  const TemporaryFolder folder;
+  const Path original = folder.path() / "original";
+  REQUIRE_THAT(tfe::export_saved_model(original, doubling()), IsOk());
+  const auto model = unwrap(tfe::SavedModel::load(original));
+  // A sparse file, which takes no room.
+  std::ofstream(original / "keras_metadata.pb") << 'x';
+  std::filesystem::resize_file(original / "keras_metadata.pb", std::uintmax_t{2} << 30);
+  check_fails(model.save(folder.path() / "copy"), Code::ResourceExhausted,
+              "\"keras_metadata.pb\" has 2147483648 bytes");
+}
+
 struct Scaled {
   static constexpr std::string_view name = "Scaled";
   static constexpr tfe::DTypeSet dtypes = {tfe::DType::Float32};

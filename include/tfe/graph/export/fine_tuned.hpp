@@ -11,6 +11,7 @@
 
 #include "tfe/graph/export/checkpoint_keys.hpp"
 #include "tfe/graph/export/model_folder.hpp"
+#include "tfe/graph/formats/limits.hpp"
 #include "tfe/graph/formats/read.hpp"
 #include "tfe/graph/stored_model.hpp"
 #include "tfe/io/elements.hpp"
@@ -19,7 +20,11 @@ namespace tfe::detail::exporting {
 
 inline Status copy_file(const ModelFiles& files, const std::string& name, ModelContent& copy) {
   const std::unique_ptr<ByteSource> source = TFE_TRY(concerning(name, files.open(name)));
-  TFE_TRY(concerning(name, check_message_size(source->size())));
+  if (source->size() >= formats::max_message_bytes) {
+    return fail(Code::ResourceExhausted,
+                "{} has {} bytes, and a file to copy must be smaller than {} GiB", in_quotes(name),
+                source->size(), formats::max_message_bytes >> 30);
+  }
   std::string bytes(source->size(), '\0');
   TFE_TRY(concerning(name, source->read_at(0, std::as_writable_bytes(std::span(bytes)))));
   copy.files.insert_or_assign(name, std::move(bytes));
