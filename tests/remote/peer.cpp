@@ -2,8 +2,7 @@
 //
 //   remote_peer worker ADDRESS CLIENT_TIMEOUT   serves the tests' ops
 //   remote_peer add ADDRESS COUNT               adds one to the variable "count", so many times
-//   remote_peer hoard ADDRESS                   holds memory, a step and a dequeue until it is
-//   killed
+//   remote_peer hoard ADDRESS                   holds memory, a step and a dequeue until killed
 
 #include <sys/prctl.h>
 #include <unistd.h>
