@@ -19,7 +19,7 @@
 namespace tfe::detail::exporting {
 
 inline Status copy_file(const ModelFiles& files, const std::string& name, ModelContent& copy) {
-  const std::unique_ptr<ByteSource> source = TFE_TRY(concerning(name, files.open(name)));
+  const std::unique_ptr<ByteSource> source = TFE_TRY(files.open(name));
   if (source->size() >= formats::max_message_bytes) {
     return fail(Code::ResourceExhausted,
                 "{} has {} bytes, and a file to copy must be smaller than {} GiB", in_quotes(name),
