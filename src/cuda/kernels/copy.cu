@@ -303,13 +303,6 @@ ErrorCode copy_strided(Queue& queue, std::size_t element_size, std::span<const C
   return CopyPlan(static_cast<std::int64_t>(element_size), loops, start).run(queue);
 }
 
-ErrorCode transpose_matrices(Queue& queue, std::size_t element_size, std::int64_t batch,
-                             std::int64_t rows, std::int64_t columns, const void* from, void* to) {
-  const CopyLoop loops[] = {
-      {batch, rows * columns, rows * columns}, {columns, 1, rows}, {rows, columns, 1}};
-  return copy_strided(queue, element_size, loops, from, to);
-}
-
 ErrorCode repeat_element(Queue& queue, std::size_t element_size, std::int64_t count,
                          const void* value, void* to) {
   if (count > 0 && value == nullptr) {

@@ -24,10 +24,6 @@ struct CopyLoop {
 ErrorCode copy_strided(Queue& queue, std::size_t element_size, std::span<const CopyLoop> loops,
                        const void* from, void* to);
 
-/// [batch, rows, columns] to [batch, columns, rows].
-ErrorCode transpose_matrices(Queue& queue, std::size_t element_size, std::int64_t batch,
-                             std::int64_t rows, std::int64_t columns, const void* from, void* to);
-
 /// Sets `count` elements to the one at `value`, which is on the GPU; to zero if that is null.
 ErrorCode repeat_element(Queue& queue, std::size_t element_size, std::int64_t count,
                          const void* value, void* to);
