@@ -4,7 +4,6 @@
 
 #include <concepts>
 #include <cstdint>
-#include <type_traits>
 
 #include "tfe/cuda/calls/segments.hpp"
 #include "tfe/cuda/launch.hpp"
@@ -44,9 +43,6 @@ Result<Shape> sorted_segments_shape(KernelContext& context, const Shape& x, Inde
 Status run_where(KernelContext& context, const AnyTensor& x, Output<std::int64_t> output);
 Status run_sort(KernelContext& context, bool descending, const AnyTensor& x,
                 const AnyTensor& values, const AnyTensor& positions);
-
-template <class T>
-concept NumberOrBool = Number<T> || std::is_same_v<T, bool>;
 
 template <class Def>
 constexpr SegmentRule segment_rule_of() {

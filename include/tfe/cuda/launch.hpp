@@ -17,6 +17,8 @@ template <class T>
 concept Floating = dtypes::floating.contains(dtype_of<T>);
 template <class T>
 concept Number = numbers.contains(dtype_of<T>);
+template <class T>
+concept NumberOrBool = numbers_and_bool.contains(dtype_of<T>);
 
 /// Each op's `Queue::most_blocks`.
 TFE_DETAIL_PROCESS_WIDE inline constinit std::atomic<std::int64_t> grid_limit = 1 << 22;

@@ -3,7 +3,6 @@
 // Reductions, the positions of extremes, and running totals on a GPU.
 
 #include <cstdint>
-#include <type_traits>
 
 #include "tfe/cuda/calls/reduce.hpp"
 #include "tfe/cuda/launch.hpp"
@@ -21,9 +20,6 @@ Status run_arg_reduction(Launch& launch, ReduceKind how, std::int64_t axis, cons
 /// Only a recurrence has `links`.
 Status run_scan(Launch& launch, ScanKind how, const Scan::Attrs& attrs, const void* links,
                 const AnyTensor& x, const AnyTensor& y);
-
-template <class T>
-concept Searchable = Number<T> || std::is_same_v<T, bool>;
 
 template <ReduceKind How, class T, bool Averages = false>
 struct ReductionAdapter : BuiltinKernel {
@@ -72,10 +68,10 @@ template <>
 struct Kernel<ops::Any, Cuda, bool>
     : detail::gpu::ReductionAdapter<detail::gpu::ReduceKind::Max, bool> {};
 
-template <detail::gpu::Searchable T>
+template <detail::gpu::NumberOrBool T>
 struct Kernel<ops::ArgMax, Cuda, T>
     : detail::gpu::ArgReductionAdapter<detail::gpu::ReduceKind::ArgMax, T> {};
-template <detail::gpu::Searchable T>
+template <detail::gpu::NumberOrBool T>
 struct Kernel<ops::ArgMin, Cuda, T>
     : detail::gpu::ArgReductionAdapter<detail::gpu::ReduceKind::ArgMin, T> {};
 

@@ -12,7 +12,6 @@
 namespace tfe::detail::gpu {
 namespace {
 
-constexpr DTypeSet reduced_dtypes = numbers | dtypes::boolean;
 constexpr int packs_per_reduce_step = 4;
 /// No chain of additions is longer than this, as on the CPU.
 constexpr int most_reduce_steps = 256;
@@ -229,7 +228,7 @@ ErrorCode reduce_in_passes(Queue& queue, const ReduceCall& call, const std::int6
   const auto run = [&]<class T>(std::type_identity<T>) {
     return launch_reduce_pass<T>(queue, call.how, pass);
   };
-  TFE_DETAIL_LAUNCHED(with_dtype<reduced_dtypes>(call.dtype, run));
+  TFE_DETAIL_LAUNCHED(with_dtype<numbers_and_bool>(call.dtype, run));
   if (is_last) return cudaSuccess;
 
   ReduceCall rest = call;

@@ -12,8 +12,6 @@
 namespace tfe::detail::gpu {
 namespace {
 
-constexpr DTypeSet summed_dtypes = numbers | dtypes::boolean;
-
 /// Of the positions in a batch that pick one entry, the last is their leader.
 struct Leaders {
   /// One more than a leader's position, or zero for an empty slot.
@@ -238,7 +236,7 @@ ErrorCode overwrite_picked(Queue& queue, const Picks& picks, const Updates& upda
 ErrorCode add_to_picked(Queue& queue, const Picks& picks, const Updates& updates, bool subtracts,
                         void* target) {
   if (moves_nothing(picks)) return check_picks(queue, picks);
-  return with_dtype<summed_dtypes>(updates.dtype, [&]<class T>(std::type_identity<T>) {
+  return with_dtype<numbers_and_bool>(updates.dtype, [&]<class T>(std::type_identity<T>) {
     // Unsigned sums wrap, and are the ones that CUDA has for 64 bits.
     using Unsigned = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
     using Added = std::conditional_t<is_integer<T>, Unsigned, T>;

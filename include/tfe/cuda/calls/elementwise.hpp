@@ -11,8 +11,6 @@
 
 namespace tfe::detail::gpu {
 
-inline constexpr DTypeSet numbers_and_bool = numbers | dtypes::boolean;
-
 inline constexpr int map_threads = 256;
 inline constexpr int most_map_axes = 8;
 

@@ -26,6 +26,7 @@ inline constexpr ErrorCode out_of_memory = 2;
 /// The dtypes of the kernels that do arithmetic on integers.
 inline constexpr DTypeSet integers = {DType::Int32, DType::Int64};
 inline constexpr DTypeSet numbers = dtypes::floating | integers;
+inline constexpr DTypeSet numbers_and_bool = numbers | dtypes::boolean;
 
 /// The stream of one op, and the memory that the op needs for itself.
 class Queue {
