@@ -4,26 +4,16 @@
 
 #include <array>
 #include <cstddef>
-#include <map>
 #include <mutex>
 
 #include "blas_library.hpp"
+#include "gpu.hpp"
 
 namespace tfe::detail::gpu {
 namespace {
 
 /// A GPU's handle, which is made on first use and never destroyed.
 struct BlasHandle {
-  static BlasHandle& of(int ordinal) {
-    struct Handles {
-      std::mutex mutex;
-      std::map<int, BlasHandle> by_ordinal;
-    };
-    static auto* const handles = new Handles;
-    const std::lock_guard lock(handles->mutex);
-    return handles->by_ordinal[ordinal];
-  }
-
   std::mutex mutex;
   cublasHandle_t handle = nullptr;
 };
@@ -112,7 +102,7 @@ Status run_products(Launch& launch, const ProductRun& products) {
     return launch.check(
         cudaMemsetAsync(products.c, 0, elements * size_of(products.dtype), launch.stream));
   }
-  BlasHandle& blas = BlasHandle::of(launch.ordinal());
+  auto& blas = state_of_gpu<BlasHandle>(launch.ordinal());
   const std::lock_guard lock(blas.mutex);
   if (blas.handle == nullptr) blas.handle = TFE_TRY(start_blas(launch));
   const cublasComputeType_t precision = blas_precision(products.dtype, launch.options());

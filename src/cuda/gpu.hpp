@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <mutex>
 
 #include "checks.hpp"
@@ -90,6 +91,15 @@ class Gpu {
   std::atomic<bool> started_ = false;
   std::array<KeptScalar, 256> scalars_;
 };
+
+/// A GPU's one `State`. It is never destroyed, since CUDA's libraries unload in no fixed order.
+template <class State>
+State& state_of_gpu(int ordinal) {
+  static auto* const mutex = new std::mutex;
+  static auto* const states = new std::map<int, State>;
+  const std::lock_guard lock(*mutex);
+  return (*states)[ordinal];
+}
 
 /// Whether an environment variable is set to `value`.
 bool environment_says(const char* name, std::string_view value);

@@ -1,8 +1,8 @@
 #include "library.hpp"
 
-#include <cuda_runtime_api.h>
-
 #include <utility>
+
+#include "../gpu.hpp"
 
 namespace tfe::detail::gpu {
 namespace {

@@ -7,7 +7,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <type_traits>
@@ -17,15 +16,6 @@
 namespace tfe::detail::gpu {
 
 Status check_cudnn(Launch& launch, cudnnStatus_t status);
-
-/// A GPU's one `State`. It is never destroyed, since CUDA's libraries unload in no fixed order.
-template <class State>
-State& state_of_gpu(int ordinal) {
-  static auto* const mutex = new std::mutex;
-  static auto* const states = new std::map<int, State>;
-  const std::lock_guard lock(*mutex);
-  return (*states)[ordinal];
-}
 
 /// The right to use a GPU's handle, which one thread has at a time.
 struct CudnnSession {

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "../gpu.hpp"
 #include "conv_plan.hpp"
 
 namespace tfe::detail::gpu {

@@ -66,12 +66,11 @@ Result<std::int64_t> images_per_call(const WindowGeometry& window,
 Status convolve_batch(Launch& launch, ConvResult result, DataFormat format,
                       const VolumeConvGeometry& geometry, const ConvTensors& tensors) {
   const auto& [x, filter, y] = tensors;
-  const std::size_t element_size = size_of(x.dtype());
   if (x.size() == 0 || filter.size() == 0 || y.size() == 0) {
     const AnyTensor& zeros = *std::array{&y, &x, &filter}[static_cast<std::size_t>(result)];
     if (zeros.size() == 0) return {};
     return launch.check(
-        repeat_element(launch, element_size, zeros.size(), nullptr, address_of(zeros)));
+        repeat_element(launch, size_of(x.dtype()), zeros.size(), nullptr, address_of(zeros)));
   }
 
   const WindowGeometry& window = geometry.plane.window;
@@ -92,8 +91,7 @@ Status convolve_batch(Launch& launch, ConvResult result, DataFormat format,
                       .axes = axes};
   for (std::int64_t first = 0; first < window.batch; first += step) {
     const auto from_first = [&](const AnyTensor& images) {
-      return static_cast<std::byte*>(address_of(images)) +
-             static_cast<std::size_t>(images.size() / window.batch * first) * element_size;
+      return address_of(images, images.size() / window.batch * first);
     };
     conv.batch = static_cast<int>(std::min(step, window.batch - first));
     TFE_TRY(convolve_in_cudnn(launch, conv,
