@@ -23,10 +23,7 @@ const BlasLibrary& loaded_blas() { return *BlasLibrary::get(); }
 
 Status check_blas(Launch& launch, cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return {};
-  // An earlier kernel may have faulted. cuBLAS has its own runtime, so our last error won't say.
-  if (const cudaError_t state = cudaStreamQuery(launch.stream); state != cudaErrorNotReady) {
-    TFE_TRY(launch.check(state));
-  }
+  TFE_TRY(Gpu::at(launch.ordinal()).stream.query());
   if (status == CUBLAS_STATUS_ALLOC_FAILED) return launch.check(out_of_memory);
   const bool is_lacking =
       status == CUBLAS_STATUS_NOT_SUPPORTED || status == CUBLAS_STATUS_ARCH_MISMATCH;

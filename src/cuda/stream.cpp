@@ -72,6 +72,11 @@ Error OpStream::blame(cudaError_t error) {
   return *fault_;
 }
 
+Status OpStream::query() {
+  const cudaError_t state = cudaStreamQuery(stream_);
+  return state == cudaErrorNotReady ? Status() : check(state);
+}
+
 void OpStream::note_launch(LaunchedOp op, bool is_custom) {
   const std::lock_guard lock(mutex_);
   ++launches_;

@@ -58,6 +58,10 @@ class OpStream {
   /// The fault that ended all work on the GPU, if there was one.
   Status health() { return faulted_.load(std::memory_order_acquire) ? Failure(*fault_) : Status(); }
 
+  /// Asks CUDA, without waiting, whether a kernel has faulted. cuBLAS and cuDNN have runtimes of
+  /// their own, so when they fail our last error doesn't say, and may be one of the user's.
+  Status query();
+
   /// Remembers an op as a suspect, until a wait shows that it ended well.
   void note_launch(LaunchedOp op, bool is_custom);
 

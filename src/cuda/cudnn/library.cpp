@@ -27,8 +27,7 @@ Status check_cudnn(Launch& launch, cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return {};
   std::array<char, 256> reason{};
   cudnnGetLastErrorString(reason.data(), reason.size() - 1);
-  // CUDA's own error says more, as when an earlier kernel faulted.
-  TFE_TRY(launch.check(cudaGetLastError()));
+  TFE_TRY(Gpu::at(launch.ordinal()).stream.query());
   return fail(code_of_cudnn(status), "cuDNN failed on GPU {} with {}{}{}", launch.ordinal(),
               cudnnGetErrorString(status), reason[0] != 0 ? ": " : "", reason.data());
 }

@@ -194,6 +194,15 @@ TEST_CASE("a failure of cuDNN is an error, after which the GPU works") {
   CHECK_THAT(tfe::to_vector(tfe::conv2d(x, w)), IsOk());
 }
 
+TEST_CASE("an error that the user left in CUDA isn't taken for cuDNN's") {
+  const auto x = on_gpu(noise<float>({1, 5, 13, 2}));
+  const auto w = on_gpu(noise<float>({2, 2, 2, 2}));
+  const CudnnWatch watch([](const CudnnCall&) { return CUDNN_STATUS_NOT_SUPPORTED; });
+  REQUIRE(cudaSetDevice(1000) != cudaSuccess);
+  check_fails(tfe::conv2d(x, w), tfe::Code::Unimplemented, "cuDNN failed on GPU 0");
+  cudaGetLastError();
+}
+
 TEST_CASE("a depthwise convolution reaches cuDNN as a grouped one") {
   const auto x = on_gpu(noise<float>({1, 5, 5, 6}));
   const auto w = on_gpu(noise<float>({3, 3, 6, 2}));
