@@ -6,7 +6,7 @@
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
-configurations=(newest-gcc newest-clang windows neon avx512 baseline clang address thread stress)
+configurations=(newest-gcc newest-clang windows neon avx512 baseline clang headers address thread stress)
 (($#)) || set -- "${configurations[@]}"
 install_test_packages clang-19 libclang-rt-19-dev
 
@@ -100,20 +100,32 @@ avx512() {
 
 every_test() { test_configuration "matrix-$name" "$@" -Ddemo=enabled; }
 
+# The tests whose results can depend on the optimiser or on the processor.
+numeric_tests() {
+  test_configuration "matrix-$name" "$@" -Ddemo=disabled -Dgrpc=disabled -Dmpi=disabled \
+    -Dtests=core,math,runtime,ops,cpu,autodiff,function,graph,conformance
+}
+
 baseline() {
   check_user_build g++
-  every_test g++ -Dcpp_args=-std=c++23 -Dnative=false
+  numeric_tests g++ -Dcpp_args=-std=c++23 -Dnative=false
 }
 
 clang() {
   check_user_build clang++-19
-  every_test clang++-19
+  numeric_tests clang++-19
+}
+
+headers() {
+  CXX=clang++-19 configure "$folder" -Dcuda=disabled
   python3 "$root/tests/build/check_builds.py" --every-header "$folder"
 }
 
-address() { every_test clang++-19 -Dcpp_args=-std=c++23 -Doptimization=1 -Db_sanitize=address,undefined; }
+address() {
+  every_test clang++-19 -Dcpp_args=-std=c++23 -Doptimization=0 -Db_sanitize=address,undefined
+}
 
-thread() { every_test clang++-19 -Doptimization=1 -Db_sanitize=thread; }
+thread() { every_test clang++-19 -Doptimization=0 -Db_sanitize=thread; }
 
 stress() {
   local sanitizer

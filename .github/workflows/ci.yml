@@ -39,6 +39,7 @@ jobs:
           - avx512
           - baseline
           - clang
+          - headers
           - address
           - thread
           - stress

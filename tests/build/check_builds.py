@@ -147,8 +147,13 @@ def checks(compiler: Compiler, scratch: Path, every_header: bool) -> Iterator[tu
     yield "public_headers.hpp lists every public header", check_public_headers_are_listed
     yield "the manual's snippets come from examples", check_snippets_come_from_examples
     yield "C++20 and C++23 results don't link", partial(check_standards_do_not_mix, compiler)
-    for header in sorted(HEADERS.glob("**/*.hpp" if every_header else "*.hpp")):
-        yield f"{header.name} alone", partial(compiler.parse, f'#include "{header}"')
+    # Header-only, the public headers of graphs each instantiate every kernel, which is slow.
+    alone = [(header, "-DTFE_PRECOMPILED") for header in HEADERS.glob("*.hpp")]
+    if every_header:
+        alone += [(header, "-DTFE_PRECOMPILED") for header in HEADERS.glob("*/**/*.hpp")]
+        alone += [(header, "-UTFE_PRECOMPILED") for header in HEADERS.glob("*.hpp")]
+    for header, mode in sorted(alone):
+        yield f"{header} alone, {mode}", partial(compiler.parse, f'#include "{header}"', mode)
     for flag in ("-ffast-math", "-ffinite-math-only"):
         source = "#include <tfe/cpu/simd.hpp>"
         yield flag, partial(check_refused, compiler, source, [flag], "add -fno-fast-math")
