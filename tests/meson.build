@@ -280,23 +280,23 @@ if 'build' in suites
     'gnu_symbol_visibility': 'inlineshidden',
     'override_options': quick_to_build,
   }
-  foreach passed, flags : {'tensors': [], 'variables': ['-DSHARE_VARIABLES']}
+  foreach shared, flags : {'values': [], 'types': ['-DSHARE_TYPES']}
     inner = shared_library(
-      f'inner_@passed@',
+      f'inner_@shared@',
       'build/two_libraries/inner.cpp',
       cpp_args: flags,
       kwargs: hidden,
     )
     outer = shared_library(
-      f'outer_@passed@',
+      f'outer_@shared@',
       'build/two_libraries/outer.cpp',
       cpp_args: flags,
       link_with: inner,
       kwargs: hidden,
     )
     test(
-      f'two shared libraries pass @passed@',
-      executable(f'two_libraries_@passed@', 'build/two_libraries/main.cpp', link_with: outer),
+      f'two shared libraries share @shared@',
+      executable(f'two_libraries_@shared@', 'build/two_libraries/main.cpp', link_with: outer),
       suite: 'build',
     )
   endforeach

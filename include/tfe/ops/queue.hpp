@@ -35,7 +35,7 @@ struct QueueLayout {
   friend bool operator==(const QueueLayout&, const QueueLayout&) = default;
 };
 
-struct TupleQueue {
+struct TFE_DETAIL_PROCESS_WIDE TupleQueue {
   static constexpr std::string_view name = "FIFO queue";
 
   TupleQueue(const QueueLayout& declared, EntryCharge for_itself)

@@ -33,7 +33,8 @@ struct ResourceKind {
 template <class R>
 inline constexpr void (*on_resource_removal)(void* object) = nullptr;
 
-// Not constant, so that no linker folds those of two types with one name.
+// Not constant, so that no linker folds those of two types with one name. It is no more visible
+// than `R`, so each of tfe's own resource types is marked as process-wide too.
 template <class R>
 TFE_DETAIL_PROCESS_WIDE inline constinit ResourceKind resource_kind = {R::name,
                                                                        on_resource_removal<R>};

@@ -17,7 +17,7 @@
 
 namespace tfe::detail {
 
-struct VariableState final : ResourceSlot {
+struct TFE_DETAIL_PROCESS_WIDE VariableState final : ResourceSlot {
   static constexpr std::string_view name = "variable";
 
   VariableState() : ResourceSlot(resource_kind<VariableState>) {}

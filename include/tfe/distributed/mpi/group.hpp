@@ -19,7 +19,7 @@
 namespace tfe::detail::mpi {
 
 /// Whatever changes in it is guarded by the library's lock.
-struct Group {
+struct TFE_DETAIL_PROCESS_WIDE Group {
   static constexpr std::string_view name = "cluster";
   /// A point that no rank has reached, for work that is not a collective.
   static constexpr std::int64_t any_time = INT64_MAX;

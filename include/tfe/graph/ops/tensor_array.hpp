@@ -41,7 +41,7 @@ inline Status check_storable(DType dtype) {
 }
 
 /// Each index is written once, but for a gradient's array, which adds up what is written.
-struct TensorArray {
+struct TFE_DETAIL_PROCESS_WIDE TensorArray {
   static constexpr std::string_view name = "tensor array";
 
   enum class State : std::uint8_t { Unset, Written, Read, Cleared };

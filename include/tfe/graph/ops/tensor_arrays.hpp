@@ -17,7 +17,7 @@
 namespace tfe {
 namespace detail::lists {
 
-struct TensorStack {
+struct TFE_DETAIL_PROCESS_WIDE TensorStack {
   static constexpr std::string_view name = "stack";
   std::mutex mutex;
   std::int64_t capacity = max_items;

@@ -65,7 +65,7 @@ struct RemoteVariable final : RemoteTensor {
 };
 
 /// Any other resource.
-struct RemoteResource final : ResourceSlot {
+struct TFE_DETAIL_PROCESS_WIDE RemoteResource final : ResourceSlot {
   static constexpr std::string_view name = "remote resource";
 
   explicit RemoteResource(Lease held)
