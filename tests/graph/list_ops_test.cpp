@@ -103,6 +103,14 @@ TEST_CASE("a handle doesn't pass for the rows of a ragged tensor") {
   CHECK_THAT(run("RaggedTensorFromVariant", attrs, rows), refused);
 }
 
+TEST_CASE("a variable can't hold a handle, even within an optional") {
+  const AnyTensor handle = unwrap(run("StackV2", {}, integer(1)));
+  const AnyTensor inner = unwrap(run("OptionalFromValue", {}, handle));
+  const AnyTensor outer = unwrap(run("OptionalFromValue", {}, inner));
+  CHECK_THAT(run("AssignVariableOp", {}, handle, outer),
+             FailsWith(tfe::Code::InvalidArgument, "can't hold a handle"));
+}
+
 TEST_CASE("gradients flow through tensor lists and arrays") {
   CHECK(gradient_of({1, 2, 3}, [](const AnyTensor& x) {
           const AnyTensor list = unwrap(run("TensorListFromTensor", {}, x, integer(-1)));

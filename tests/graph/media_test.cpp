@@ -152,6 +152,28 @@ TEST_CASE("the vast axis of an empty tensor overflows no count") {
   CHECK_FALSE(run_op("RaggedGather", {longs({0}), filled({0}, 0.0F), rows}, ranks));
 }
 
+TEST_CASE("quantising clips an infinity under a tape too") {
+  const auto x = array<float>({std::numeric_limits<float>::infinity(), 0}, {2});
+  tfe::GradientTape tape;
+  tape.watch(tfe::as<float>(x));
+  const auto y = run_op("QuantizeAndDequantizeV2", {x, filled({}, 0.0F), filled({}, 255.0F)},
+                        attr("range_given", "b: true") + attr("signed_input", "b: false"));
+  CHECK_THAT(tfe::as<float>(y), AllEqual(Floats{255, 0}));
+}
+
+TEST_CASE("each group of an example's keys has its own count") {
+  const auto strings = [](const std::vector<std::string>& texts) {
+    return tfe::unwrap(tfe::string_tensor(texts, {texts.size()}));
+  };
+  const std::string one_sparse =
+      attr("num_sparse", "i: 1") + attr("sparse_types", "list { type: DT_FLOAT }");
+  const auto none = strings({});
+  CHECK(run_op("ParseExampleV2", {strings({""}), none, strings({"a"}), none, none}, one_sparse));
+  CHECK_THAT(
+      run_op("ParseExampleV2", {strings({""}), none, none, none, strings({"a"})}, one_sparse),
+      FailsWith(Code::InvalidArgument, "needs 1 sparse keys, got 0"));
+}
+
 TEST_CASE("no part of a WAV file passes for the whole") {
   const auto file = tfe::unwrap(
       tfe::to_strings(run_op("EncodeWav", {filled({3, 2}, 0.5F), filled({}, 8000)})))[0];

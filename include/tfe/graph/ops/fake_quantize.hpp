@@ -136,7 +136,13 @@ inline Status quantize_and_dequantize(Composer& c, std::int64_t bits, bool range
       levels.round(View<double>(y), i * run, run, channels * run, given);
     }
   }
-  return c.give(with_gradient_of(c, y, c[0]));
+  if (innermost_interceptor == nullptr) return c.give(y);
+  // An infinite carrier would turn the clipped value into NaN.
+  const double most = x.dtype() == DType::Float32 ? double{std::numeric_limits<float>::max()}
+                                                  : std::numeric_limits<double>::max();
+  const Value finite = c("ClipByValue", {c[0], make_number(c.call, -most, x.dtype()),
+                                         make_number(c.call, most, x.dtype())});
+  return c.give(with_gradient_of(c, y, finite));
 }
 
 }  // namespace detail::composed
@@ -179,7 +185,7 @@ struct QuantizeAndDequantizeV2 : detail::composed::Op<QuantizeAndDequantizeV2> {
   static constexpr std::array aliases = {"QuantizeAndDequantizeV4"};
   static constexpr std::string_view arguments = "input:T input_min:T input_max:T";
   static constexpr std::string_view results = "output:T";
-  static constexpr std::string_view uses = "AddV2 StopGradient Sub";
+  static constexpr std::string_view uses = "AddV2 ClipByValue StopGradient Sub";
   static Status compose(Composer& c) {
     const bool range_given = TFE_TRY(c.attr("range_given", false));
     return detail::composed::quantize_and_dequantize(c, TFE_TRY(c.attr("num_bits", 8)),
@@ -191,7 +197,7 @@ struct QuantizeAndDequantizeV3 : detail::composed::Op<QuantizeAndDequantizeV3> {
   static constexpr std::string_view name = "QuantizeAndDequantizeV3";
   static constexpr std::string_view arguments = "input:T input_min:T input_max:T num_bits:int32";
   static constexpr std::string_view results = "output:T";
-  static constexpr std::string_view uses = "AddV2 StopGradient Sub";
+  static constexpr std::string_view uses = "AddV2 ClipByValue StopGradient Sub";
   static Status compose(Composer& c) {
     using namespace detail::composed;
     const std::int64_t bits = TFE_TRY(integer_of(c[3], "num_bits"));

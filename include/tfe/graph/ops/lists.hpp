@@ -164,6 +164,7 @@ struct TensorListConcatLists : detail::lists::TypedOp<TensorListConcatLists> {
     TFE_TRY(checked_length(static_cast<std::int64_t>(list.items.size() + tail.items.size())));
     list.items.insert(list.items.end(), tail.items.begin(), tail.items.end());
     list.nesting = std::max(list.nesting, tail.nesting);
+    list.has_handle |= tail.has_handle;
     return {};
   }
 };

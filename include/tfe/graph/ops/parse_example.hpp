@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tfe/graph/text/examples.hpp"
@@ -127,8 +130,17 @@ struct ParseExampleV2 : detail::GraphOpBase {
 
   static Result<detail::NodeKernel> bind(const detail::NodeBinding& binding) {
     const auto specs = TFE_TRY(detail::text::FeatureSpecs::of(binding));
-    return detail::NodeKernel(
-        [specs](detail::NodeCall& call) { return specs.parse_with_key_inputs(call, 3); });
+    return detail::NodeKernel([specs](detail::NodeCall& call) -> Status {
+      TFE_TRY(detail::text::check_input_count(call, 5 + specs.dense.size()));
+      const std::array counts = {specs.sparse.size(), specs.dense.size(), specs.ragged.size()};
+      constexpr std::array groups = {"sparse", "dense", "ragged"};
+      for (std::size_t i = 0; i < groups.size(); ++i) {
+        const std::int64_t given = call.inputs[2 + i].size();
+        if (std::cmp_equal(given, counts[i])) continue;
+        return invalid_argument("it needs {} {} keys, got {}", counts[i], groups[i], given);
+      }
+      return specs.parse_with_key_inputs(call, groups.size());
+    });
   }
 };
 

@@ -24,6 +24,8 @@ struct Contents {
   std::int64_t capacity = -1;
   bool is_optional = false;
   int nesting = 0;
+  /// Whether a resource's handle has ever been put in it, at any depth.
+  bool has_handle = false;
 };
 
 struct ContentsPayload final : Payload {
@@ -67,7 +69,14 @@ inline Result<Contents*> edit_list(NodeCall& call, DType dtype = DType::Invalid)
   return contents_of(call.outputs.emplace_back(TFE_TRY(make_variant(call, *list))));
 }
 
+/// A variable that held such a tensor could keep itself alive.
+inline bool is_or_has_handle(const AnyTensor& tensor) {
+  const Contents* const contents = contents_of(tensor);
+  return contents != nullptr ? contents->has_handle : tensor.dtype() == DType::Resource;
+}
+
 inline Status note_nesting(Contents& holder, const AnyTensor& item) {
+  holder.has_handle |= is_or_has_handle(item);
   if (const Contents* const inner = contents_of(item)) [[unlikely]] {
     holder.nesting = std::max(holder.nesting, inner->nesting + 1);
     if (holder.nesting > max_nesting) {

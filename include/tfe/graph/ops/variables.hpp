@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "tfe/graph/ops/composer.hpp"
+#include "tfe/graph/ops/tensor_list.hpp"
 #include "tfe/graph/ops/variable_access.hpp"
 #include "tfe/io/bytes.hpp"
 #include "tfe/runtime/resource_table.hpp"
@@ -36,7 +37,7 @@ struct AssignsAnything : ChangesVariable {
     const NodeKernel numbers = TFE_TRY(forward_to(uses, binding, {{"validate_shape", validates}}));
     return NodeKernel([=](NodeCall& call) -> Status {
       if (dtypes::all.contains(call.inputs[1].dtype())) return numbers(call);
-      if (call.inputs[1].dtype() == DType::Resource) {
+      if (detail::lists::is_or_has_handle(call.inputs[1])) {
         return invalid_argument("a variable can't hold a handle");
       }
       return assign_variable({.validate_shape = validates}, call.inputs[0], call.inputs[1]);
@@ -197,7 +198,7 @@ struct AssignVariableOpStrings : detail::state::ChangesVariable {
   static Result<detail::NodeKernel> bind(const detail::NodeBinding& binding) {
     const bool validates = TFE_TRY(binding.attr("validate_shape", false));
     return detail::NodeKernel([validates](detail::NodeCall& call) -> Status {
-      if (call.inputs[1].dtype() == DType::Resource) {
+      if (detail::lists::is_or_has_handle(call.inputs[1])) {
         return invalid_argument("a variable can't hold a handle");
       }
       return detail::assign_variable({.validate_shape = validates}, call.inputs[0], call.inputs[1]);

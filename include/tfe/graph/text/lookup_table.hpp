@@ -71,8 +71,10 @@ class Entries {
   }
 
   Status put(std::string_view key, std::string_view value) {
-    erase(key);
-    if (cost(key, value) > Limits::bytes - bytes_) return too_large("the table");
+    const std::string* const old = find(key);
+    const std::size_t freed = old != nullptr ? cost(key, *old) : 0;
+    if (cost(key, value) > Limits::bytes - bytes_ + freed) return too_large("the table");
+    if (old != nullptr) erase(key);
     bytes_ += cost(key, value);
     map_.emplace(key, value);
     return {};
@@ -104,7 +106,7 @@ class Entries {
 };
 
 /// Any threads may use one at once.
-class LookupTable {
+class TFE_DETAIL_PROCESS_WIDE LookupTable {
  public:
   static constexpr std::string_view name = "lookup table";
 
