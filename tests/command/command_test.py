@@ -96,6 +96,10 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(np.load(self.folder / "a=b.npy").tolist(), [-1, -2])
         self.assertIn("output_0: float32 [4,10]", self.tfe(0, "run", MLP, "--input", FEATURES))
 
+    def test_a_target_may_be_spelled_as_an_edge(self) -> None:
+        for target in ("^neg", "neg:0"):
+            self.assertIn("Neg", self.tfe(0, "ops", "graph.pbtxt", "-o", "x", "--target", target))
+
     def test_a_graph_follows_links_only_if_asked(self) -> None:
         (self.folder / "note").write_text("hello")
         (self.folder / "model").mkdir()

@@ -86,7 +86,8 @@ inline Entry entry_of_graph(const detail::Graph& graph, const Options& options) 
     entry.request.feeds.push_back(detail::edge_named(input.name));
   for (const auto& output : entry.outputs)
     entry.request.fetches.push_back(detail::edge_named(output.name));
-  entry.request.targets = options.targets;
+  for (const std::string& target : options.targets)
+    entry.request.targets.push_back(detail::node_of(target));
   return entry;
 }
 

@@ -24,7 +24,7 @@ inline Exit complain(const tfe::Error& error, Exit code, bool is_from_op = false
   fmt::print(stderr, "tfe: {}{}\n", names_an_op ? printable(error.op()) + ": " : "",
              printable(error.message()));
   if (error.code() != tfe::Code::Unimplemented || code == Exit::BadInput ||
-      error.message().find("op table lacks") == std::string::npos) {
+      error.message().find(" lacks") == std::string::npos) {
     return code;
   }
   for (const std::string_view advice : advice_on(error.message())) {

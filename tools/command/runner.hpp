@@ -112,7 +112,7 @@ class Runner {
     const auto graph = tfe::GraphDef::load(options.model);
     const auto session = tfe::Session::load(graph, {.device = device_.place,
                                                     .passes = model_options(options).passes,
-                                                    .folder = folder_of(options.model),
+                                                    .folder = detail::folder_of(options.model),
                                                     .follow_links = options.follow_links});
     if (!session) return complain(session.error(), Exit::BadModel);
     session_ = *session;
@@ -122,10 +122,6 @@ class Runner {
     if (options.targets.empty()) return Exit::Done;
     const auto ran = session->run({}, {}, options.targets, run_options_);
     return ran ? Exit::Done : explain(ran.error());
-  }
-
-  static std::filesystem::path folder_of(const std::filesystem::path& file) {
-    return file.has_parent_path() ? file.parent_path() : ".";
   }
 
   Device device_;

@@ -99,6 +99,11 @@ inline Edge edge_named(std::string_view text) {
   return {std::string(text.substr(0, colon)), std::stoi(std::string(digits))};
 }
 
+/// The node in "node", "node:2" or "^node".
+inline std::string node_of(std::string_view name) {
+  return edge_named(name.substr(name.starts_with('^') ? 1 : 0)).node;
+}
+
 /// Sets `member` from an attribute, and leaves it as it is if there is none.
 template <class Member>
 Status read_attr(const ByName<AttrValue>& attrs, std::string_view name, Member& member) {

@@ -57,8 +57,7 @@ class SessionCompiler {
       compiled.fetches.push_back({name, dtype, Shape::unknown_rank()});
     }
     for (const std::string_view name : targets) {
-      const Edge edge = edge_named(name.substr(name.starts_with('^') ? 1 : 0));
-      request.targets.push_back(TFE_TRY(node_named(edge.node))->name);
+      request.targets.push_back(TFE_TRY(node_named(node_of(name)))->name);
     }
     compiled.program = TFE_TRY(compile_graph(*environment_, *graph_, request));
     return compiled;

@@ -40,6 +40,9 @@ inline constexpr std::string_view model_checkpoint = "variables/variables";
 /// Whether `path` is better tried as a SavedModel than as a GraphDef, by its name or as a folder.
 TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path);
 
+/// Where the files that a graph names are found. A URL keeps its query.
+TFE_DETAIL_LINKED std::filesystem::path folder_of(const std::filesystem::path& file);
+
 /// Heeds the options' `tags` and `follow_links`. The caller adds the path to a failure.
 TFE_DETAIL_LINKED Result<StoredModel> open_model(const std::filesystem::path& path,
                                                  const ModelOptions& options);

@@ -78,13 +78,6 @@ inline Result<StoredModel> open_among(const ModelFiles& graph_files,
   return fail(Code::NotFound, "it has no saved_model.pb or saved_model.pbtxt");
 }
 
-inline std::filesystem::path folder_of(const std::filesystem::path& file) {
-  const std::string text = path_text(file);
-  if (url_scheme(text).empty()) return file.has_parent_path() ? file.parent_path() : ".";
-  const std::size_t query = std::min(text.find_first_of("?#"), text.size());
-  return text.substr(0, text.rfind('/', query)) + text.substr(query);
-}
-
 inline Result<StoredModel> open_file(const std::filesystem::path& path,
                                      const ModelOptions& options) {
   std::vector<MetaGraph> metas = TFE_TRY(read_meta_graphs(*TFE_TRY(open_graph_file(path))));
@@ -99,10 +92,6 @@ inline bool is_named_as_file(const std::filesystem::path& path) {
   return std::ranges::any_of(std::array{".pb", ".pbtxt", ".keras", ".h5", ".hdf5", ".tflite",
                                         ".onnx", ".zip", ".gz", ".tgz", ".tar", ".graphdef"},
                              ends_with);
-}
-
-inline std::string node_of(std::string_view name) {
-  return edge_named(name.substr(name.starts_with('^') ? 1 : 0)).node;
 }
 
 /// Feeds each asset that the request reaches, and doesn't feed yet.
@@ -145,6 +134,13 @@ TFE_DETAIL_LINKED Status check_unchanged(const std::shared_ptr<const ModelFiles>
   if (std::ranges::equal(now.meta.graph.nodes, loaded.graph.nodes, {}, &Node::name, &Node::name))
     return {};
   return fail(Code::FailedPrecondition, "the graph has changed since the model was loaded");
+}
+
+TFE_DETAIL_LINKED std::filesystem::path folder_of(const std::filesystem::path& file) {
+  const std::string text = path_text(file);
+  if (url_scheme(text).empty()) return file.has_parent_path() ? file.parent_path() : ".";
+  const std::size_t query = std::min(text.find_first_of("?#"), text.size());
+  return text.substr(0, text.rfind('/', query)) + text.substr(query);
 }
 
 TFE_DETAIL_LINKED bool names_saved_model(const std::filesystem::path& path) {
@@ -206,7 +202,7 @@ TFE_DETAIL_LINKED Result<std::string> choose_signature(const MetaGraph& meta,
 TFE_DETAIL_LINKED ModelRequest restore_request(const MetaGraph& meta) {
   ModelRequest restore;
   if (meta.restore_op.empty()) return restore;
-  restore.request.targets.push_back(stored::node_of(meta.restore_op));
+  restore.request.targets.push_back(node_of(meta.restore_op));
   restore.request.feeds.push_back(edge_named(meta.filename_tensor));
   restore.paths.emplace_back(model_checkpoint);
   stored::feed_assets(meta, restore);
@@ -225,7 +221,7 @@ TFE_DETAIL_LINKED ModelRequest init_request(const MetaGraph& meta) {
     const auto found = meta.node_lists.find(list);
     if (targets.empty() && found != meta.node_lists.end()) targets = found->second;
   }
-  for (std::string& target : targets) target = stored::node_of(target);
+  for (std::string& target : targets) target = node_of(target);
   stored::feed_assets(meta, init);
   return init;
 }
@@ -240,7 +236,7 @@ TFE_DETAIL_LINKED SignatureRequest signature_request(const MetaGraph& meta,
   for (const auto& [name, info] : stored::flattened(signature.outputs)) {
     // TensorFlow 1 lists an op that is only to be run, such as a training step, with no dtype.
     if (info->dtype == DType::Invalid && info->name.find(':') == std::string::npos) {
-      call.request.targets.push_back(stored::node_of(info->name));
+      call.request.targets.push_back(node_of(info->name));
       continue;
     }
     call.request.fetches.push_back(edge_named(info->name));
