@@ -632,4 +632,11 @@ TEST_CASE("L4: a context counts the registrations of each function") {
   CHECK(!registry.contains("F"));
 }
 
+TEST_CASE("cross_entropy takes sequences whose batch and length are both left open") {
+  const auto loss = tfe::function(
+      [](const tfe::TensorHandle<float>& logits) { return tfe::cross_entropy(logits, logits); },
+      {.signature = {{DType::Float32, {-1, -1, 1}}}});
+  CHECK_THAT(loss(tfe::ones<float>({2, 3, 1})), AllEqual(tfe::zeros<float>({2, 3})));
+}
+
 }  // namespace function_test

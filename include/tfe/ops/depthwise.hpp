@@ -20,10 +20,10 @@ struct Depthwise {
 
   /// The shape under which `Conv2D` takes the elements of `filter`.
   static Result<Shape> grouped(const Shape& filter, const Shape& images, DataFormat format) {
-    TFE_TRY(with_rank(images, 4, "the images"));
+    const Shape sizes = TFE_TRY(with_rank(images, 4, "the images"));
     TFE_TRY(with_rank(filter, 4, "the filter"));
     TFE_TRY(check_requested(filter));
-    if (filter[2] == 0 || filter[2] != images[image_axes(format).channels]) {
+    if (filter[2] == 0 || filter[2] != sizes[image_axes(format).channels]) {
       return invalid_argument(
           "the filter's third axis must match the images' channels, of which there must be some; "
           "got images {} and filter {}",

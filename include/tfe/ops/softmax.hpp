@@ -2,6 +2,7 @@
 
 // Softmax and its losses, all along the last axis. A row of only -inf gives NaN, at any length.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -165,7 +166,11 @@ Result<detail::HandleOf<X>> cross_entropy(X&& logits, Labels&& labels,
   };
   const auto x = TFE_TRY(detail::handle_of(std::forward<X>(logits), name, caller));
   const auto y = TFE_TRY(detail::handle_of(std::forward<Labels>(labels), name, caller));
-  const Shape sizes = TFE_TRY(detail::ranked_shape(x));
+  Shape sizes = TFE_TRY(detail::ranked_shape(x));
+  // More than two axes are reshaped, which can infer only one size.
+  if (sizes.rank() > 2 && std::count(sizes.begin(), sizes.end(), Shape::unknown) > 1) {
+    sizes = TFE_TRY(detail::full_shape(x));
+  }
   const Shape rows = detail::axes_of(sizes, 0, sizes.rank() - 1);
   if (sizes.rank() == 0 || !detail::may_equal(y.shape(), sparse ? rows : sizes)) {
     return detail::attributed<detail::HandleOf<X>>(

@@ -10,6 +10,7 @@
 
 #include "tfe/core/view.hpp"
 #include "tfe/runtime/call.hpp"
+#include "tfe/runtime/operand.hpp"
 
 namespace tfe {
 namespace detail {
@@ -126,9 +127,10 @@ class Backward {
   /// Sums `gradient` over the axes along which the wanted input was broadcast.
   [[nodiscard, gnu::noinline]] Result<Tensor> unbroadcast(Result<Tensor> gradient) const {
     if (!gradient || gradient->shape() == shape()) return gradient;
-    const int extra_axes = gradient->rank() - shape().rank();
+    const int rank = TFE_TRY(detail::ranked_shape(*gradient)).rank();
+    const int extra_axes = rank - shape().rank();
     Ints axes;
-    for (int axis = 0; axis < gradient->rank(); ++axis) {
+    for (int axis = 0; axis < rank; ++axis) {
       if (axis < extra_axes || shape()[axis - extra_axes] == 1) axes.push_back(axis);
     }
     gradient = sum(std::move(gradient), {.axes = axes, .keep_dims = extra_axes == 0});
