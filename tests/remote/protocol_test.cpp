@@ -70,7 +70,7 @@ class RawClient final : rpc::LinkListener {
                    .dtype(tensor.dtype())
                    .shape(tensor.shape())
                    .flag(false)
-                   .text(rpc::bytes_of(tensor)),
+                   .text(tfe::detail::element_chars(tensor)),
                1));
     return last_number_;
   }

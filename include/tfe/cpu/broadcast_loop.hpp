@@ -189,8 +189,7 @@ template <class = void>
                                          const void* attrs, const TensorData* const* tensors) {
   const std::size_t arity = plan.inputs.size();
   const std::int64_t count = tensors[arity]->count;
-  if (count == 0 || count > light_grain || plan.converts)
-    return run_in_chunks(workers, plan, attrs, tensors);
+  if (!is_small_op(count) || plan.converts) return run_in_chunks(workers, plan, attrs, tensors);
   std::array<RunInput, most_elementwise_inputs> runs;
   for (std::size_t i = 0; i < arity; ++i) {
     const bool repeats = tensors[i]->count != count;

@@ -166,7 +166,7 @@ struct ElementwiseKernel<Def, T, Args<In...>, Args<Out>> {
     if constexpr (!plan.converts && plan.integer_rule.empty()) {
       // Small operands of one size, where setting up any loop would cost more than the arithmetic.
       const std::int64_t count = output.size();
-      if (count > 0 && count <= light_grain && ((inputs.size() == count) && ...)) {
+      if (is_small_op(count) && ((inputs.size() == count) && ...)) {
         const RunInput runs[] = {{inputs.data(), false}...};
         plan.loop(&attrs, runs, output.data(), count);
         return {};

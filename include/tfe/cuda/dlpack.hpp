@@ -14,10 +14,10 @@ namespace detail::gpu {
 template <ManagedDlpack Managed, class X>
 Result<Managed*> export_to_stream(const X& x, cuda::Stream consumer, std::string_view function,
                                   Location caller) {
-  const Result<AnyTensor> lent = lend(TFE_TRY(erased_of(x, function, caller)), consumer);
-  if (!lent && lent.error().op().empty()) return attribute(lent.error(), function, caller);
-  const DLDevice place = {kDLCUDA, device_state_of(TFE_TRY(lent))->index()};
-  return &(new DlpackExport<Managed>(*lent, place))->managed;
+  const AnyTensor tensor = TFE_TRY(erased_of(x, function, caller));
+  const AnyTensor lent = TFE_TRY(attributed_if_unnamed(lend(tensor, consumer), function, caller));
+  const DLDevice place = {kDLCUDA, device_state_of(lent)->index()};
+  return &(new DlpackExport<Managed>(lent, place))->managed;
 }
 
 inline Status check_in_gpu_memory(const DLDevice& device) {

@@ -61,7 +61,7 @@ class SessionState {
     if (GraphTraceHook* trace = GraphTraceHook::current()) {
       const auto again = [compiled, open = closed_, timeout = options.timeout](
                              auto given, auto& made, const CallSite& site) {
-        const StopScope scope(site.stop_token != nullptr ? *site.stop_token : std::stop_token());
+        const StopScope scope(site.token());
         return run_while_open(*compiled, open, given, made, {.timeout = timeout}, site.location);
       };
       return trace->add_call({again, compiled->fetches, environment_}, fed, caller);

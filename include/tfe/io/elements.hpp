@@ -13,6 +13,7 @@
 #include <string_view>
 #include <utility>
 
+#include "tfe/core/element_bytes.hpp"
 #include "tfe/io/source.hpp"
 #include "tfe/runtime/read.hpp"
 #include "tfe/runtime/stop_scope.hpp"
@@ -23,11 +24,6 @@ namespace tfe::detail {
 /// The bytes in an element, or in one part of a complex one: the unit of alignment and byte order.
 constexpr std::size_t part_size_of(DType dtype) {
   return size_of(dtype) / (dtypes::complex.contains(dtype) ? 2 : 1);
-}
-
-/// The elements of a tensor in host memory.
-inline std::span<std::byte> element_bytes(const AnyTensor& tensor) {
-  return {static_cast<std::byte*>(data_of(tensor)->data), data_of(tensor)->bytes()};
 }
 
 /// The bytes that a file's array must have.
@@ -51,12 +47,6 @@ inline Result<AnyTensor> value_to_save(const Result<AnyTensor>& tensor, const Fi
     return call(Result<AnyTensor>(invalid_argument("only save_npy saves a tensor of strings")));
   }
   return call(Result<AnyTensor>(invalid_argument("a {} handle can't be saved", value.dtype())));
-}
-
-/// Other programs take any byte but 0 as true; C++ allows only 1.
-inline void normalise_bools(const AnyTensor& fresh) {
-  if (fresh.dtype() != DType::Bool) return;
-  for (std::byte& flag : element_bytes(fresh)) flag = static_cast<std::byte>(flag != std::byte{0});
 }
 
 /// Whether tfe can read these row-major elements where they are.

@@ -62,7 +62,7 @@ inline Status explained(const Status& status, std::string_view context,
 
 /// Attributes a failure to a check, unless an op is already to blame.
 inline Status verdict(const Status& status, std::string_view check, Location caller) {
-  return status || !status.error().op().empty() ? status : attribute(status.error(), check, caller);
+  return attributed_if_unnamed(status, check, caller);
 }
 
 /// A `Tolerance` with its defaults filled in for one dtype.

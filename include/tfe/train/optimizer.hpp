@@ -57,6 +57,8 @@ class Optimizer : Linkable {
   /// misshapen gradient or a stop request leaves every variable as it was. In a traced function,
   /// each call takes a step, with the learning rate of that moment; it follows the optimiser if
   /// that moves, and fails once it is gone. Threads that call this at once take turns.
+  /// A stop can end a step halfway only while that waits: for a worker, or for a parallel device or
+  /// a variable that another thread is using.
   /// On a GPU or a worker it doesn't wait, so a gradient that proves to come from bad data may
   /// still count as a step. Its variable and moments stay as they were, and a later call returns
   /// its error.

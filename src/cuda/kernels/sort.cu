@@ -13,9 +13,14 @@ namespace {
 
 constexpr int sorted_per_thread = 8;
 constexpr int sort_tile_size = block_threads * sorted_per_thread;
-/// How many blocks a multiprocessor must have registers for.
+/// How many blocks a multiprocessor must have registers for. Turing's has threads for only four.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 750
+constexpr int most_sort_blocks = 4;
+#else
+constexpr int most_sort_blocks = 5;
+#endif
 template <class Half>
-constexpr int resident_sort_blocks = sizeof(Half) == 4 ? 5 : 3;
+constexpr int resident_sort_blocks = sizeof(Half) == 4 ? most_sort_blocks : 3;
 
 template <class Count>
 __host__ __device__ Count fewer_of(Count a, Count b) {

@@ -14,7 +14,7 @@ namespace {
 
 using PaddedAxes = SmallVector<PaddedAxis, 8>;
 
-std::size_t element_bytes(const AnyTensor& tensor) { return size_of(tensor.dtype()); }
+std::size_t element_size_of(const AnyTensor& tensor) { return size_of(tensor.dtype()); }
 
 /// Copies along two walks that were made from the same sizes, none of which is 0.
 ErrorCode copy_between_walks(Queue& queue, const InputWalk& source, const AnyTensor& from,
@@ -36,7 +36,7 @@ ErrorCode copy_between_walks(Queue& queue, const InputWalk& source, const AnyTen
     from_loop -= size == from_left ? 1 : 0;
     to_loop -= size == to_left ? 1 : 0;
   }
-  return copy_strided(queue, element_bytes(from), loops, address_of(from, source.offset),
+  return copy_strided(queue, element_size_of(from), loops, address_of(from, source.offset),
                       address_of(to, target.offset));
 }
 
@@ -48,7 +48,7 @@ InputWalk dense_walk_of(const AnyTensor& tensor) {
 
 ErrorCode copy_all_bytes(Queue& queue, const AnyTensor& from, const AnyTensor& to) {
   const CopyLoop loops[] = {{from.size(), 1, 1}};
-  return copy_strided(queue, element_bytes(from), loops, address_of(from), address_of(to));
+  return copy_strided(queue, element_size_of(from), loops, address_of(from), address_of(to));
 }
 
 ErrorCode pad_with_value(Queue& queue, const Ints& paddings, const AnyTensor& x, const void* value,
@@ -57,12 +57,12 @@ ErrorCode pad_with_value(Queue& queue, const Ints& paddings, const AnyTensor& x,
   for (int axis = 0; axis < x.shape().rank(); ++axis) {
     axes.push_back({paddings[2 * axis], x.shape()[axis], paddings[2 * axis + 1]});
   }
-  return copy_padded(queue, element_bytes(x), axes, address_of(x), value, address_of(y));
+  return copy_padded(queue, element_size_of(x), axes, address_of(x), value, address_of(y));
 }
 
 MatrixBand band_of_matrices(const AnyTensor& matrices, std::int64_t lowest, std::int64_t highest) {
   const linalg::MatrixShape shape(matrices.shape());
-  return {element_bytes(matrices),
+  return {element_size_of(matrices),
           shape.batch.num_elements(),
           shape.rows,
           shape.columns,
@@ -130,10 +130,10 @@ ErrorCode place_elements(Queue& queue, ops::StridedSliceGrad /*op*/,
       const std::int64_t end = region.starts[axis] + region.counts[axis];
       axes.push_back({region.starts[axis], region.counts[axis], dx.shape()[axis] - end});
     }
-    return copy_padded(queue, element_bytes(dy), axes, address_of(dy), nullptr, address_of(dx));
+    return copy_padded(queue, element_size_of(dy), axes, address_of(dy), nullptr, address_of(dx));
   }
   const ErrorCode code =
-      repeat_element(queue, element_bytes(dx), dx.size(), nullptr, address_of(dx));
+      repeat_element(queue, element_size_of(dx), dx.size(), nullptr, address_of(dx));
   if (code != 0 || dy.size() == 0) return code;
   const SlicePath path(attrs.slice, dx.shape());
   return copy_between_walks(queue, dense_walk_of(dy), dy, {path.walk, path.offset}, dx);
@@ -193,7 +193,7 @@ void AxisParts::add(const AnyTensor& part) {
 
 Status AxisParts::copy(Launch& launch, PartsCopy direction) const {
   return launch.check(
-      copy_parts(launch, element_bytes(*whole_), direction, rows_, parts_, address_of(*whole_)));
+      copy_parts(launch, element_size_of(*whole_), direction, rows_, parts_, address_of(*whole_)));
 }
 
 Status reverse_sequences(Launch& launch, const ReverseSequenceOptions& options, const AnyTensor& x,
@@ -209,7 +209,7 @@ Status reverse_sequences(Launch& launch, const ReverseSequenceOptions& options, 
   TFE_TRY(launch.check(find_bad_indices(launch, indices_of(lengths), lengths.size(), limit, sink)));
   if (x.size() == 0) return {};
   const SequenceLayout layout = {x.size() / axes.width,
-                                 axes.width * static_cast<std::int64_t>(element_bytes(x)),
+                                 axes.width * static_cast<std::int64_t>(element_size_of(x)),
                                  axes.steps,
                                  axes.step_stride,
                                  lengths.size(),

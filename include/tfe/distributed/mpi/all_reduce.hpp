@@ -23,8 +23,8 @@ class ReductionRound {
   ReductionRound(const Group& group, const AnyTensor& source, const AnyTensor& result,
                  std::int64_t offset, int length)
       : rank_(static_cast<std::size_t>(group.rank)),
-        source_(bytes_of(requests_.keep(source)) + offset),
-        result_(bytes_of(requests_.keep(result)) + offset),
+        source_(first_byte(requests_.keep(source)) + offset),
+        result_(first_byte(requests_.keep(result)) + offset),
         layout_(&requests_.keep(Layout())) {
     // A short round has few shares, since a message costs as much as thousands of bytes.
     const int share = std::max(((length - 1) / group.size / 64 + 1) * 64, 4096);
@@ -46,7 +46,7 @@ class ReductionRound {
       layout.received_starts.push_back(total);
       total += layout.received.emplace_back(rank == turn.group().rank ? 0 : own_share);
     }
-    inbox_ = bytes_of(requests_.keep(TFE_TRY(turn.allocate(DType::UInt8, {total}))));
+    inbox_ = first_byte(requests_.keep(TFE_TRY(turn.allocate(DType::UInt8, {total}))));
     return turn.post(requests_, [&](MPI_Comm all, MPI_Request* request) {
       return MPI_Ialltoallv(source_, layout.sent.data(), layout.starts.data(), MPI_BYTE, inbox_,
                             layout.received.data(), layout.received_starts.data(), MPI_BYTE, all,
@@ -128,7 +128,7 @@ inline Result<AnyTensor> packed(const Turn& turn, std::span<const AnyTensor> ten
   count = 0;
   for (const AnyTensor& tensor : tensors) {
     parts.push_back(TFE_TRY(share_buffer(bucket, tensor.shape(), device_state_of(bucket), count)));
-    std::copy_n(bytes_of(tensor), size_in_bytes(tensor), bytes_of(parts.back()));
+    std::copy_n(first_byte(tensor), size_in_bytes(tensor), first_byte(parts.back()));
     count += tensor.size();
   }
   return bucket;

@@ -20,8 +20,8 @@ class Exchange {
   Exchange(const Turn& turn, const AnyTensor& x, const AnyTensor& y)
       : turn_(&turn),
         ranks_(turn.group().size),
-        x_(bytes_of(requests_.keep(x))),
-        y_(bytes_of(requests_.keep(y))),
+        x_(first_byte(requests_.keep(x))),
+        y_(first_byte(requests_.keep(y))),
         x_bytes_(size_in_bytes(x)) {}
 
   Status all_gather() {
@@ -46,7 +46,7 @@ class Exchange {
     const std::int64_t block = x_bytes_ / ranks_;
     const std::int64_t longest = std::min<std::int64_t>(block, piece_size(ranks_));
     std::byte* const inbox =
-        bytes_of(requests_.keep(TFE_TRY(turn_->allocate(DType::UInt8, {ranks_, longest}))));
+        first_byte(requests_.keep(TFE_TRY(turn_->allocate(DType::UInt8, {ranks_, longest}))));
     return for_each_piece(block, piece_size(ranks_), [&](std::int64_t at, int length) -> Status {
       TFE_TRY(turn_->run(requests_, [&](MPI_Comm all, MPI_Request* request) {
         return with_spaced_type(length, block, [&](MPI_Datatype spaced) {

@@ -87,7 +87,7 @@ inline Result<AnyTensor> sum_to_root(const KernelCall& call, Fold sum) {
     TFE_TRY(pipeline.add(x, y));
     TFE_TRY(pipeline.drain());
     if (call.group.rank != call.settings.peer) {
-      std::fill_n(bytes_of(y), size_in_bytes(y), std::byte{0});
+      std::fill_n(first_byte(y), size_in_bytes(y), std::byte{0});
     }
     return {};
   };

@@ -3,13 +3,14 @@
 // How a rank joins a cluster, stays responsive in it, and leaves.
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <memory>
-#include <stop_token>
 #include <thread>
 #include <utility>
 
+#include "tfe/core/system/thread.hpp"
 #include "tfe/distributed/mpi/group.hpp"
 
 namespace tfe::detail::mpi {
@@ -79,21 +80,24 @@ class Membership {
     held.unlock();
     Result<std::shared_ptr<Group>> group = form_group(parent, timeout);
     held.lock();
-    if (group) return std::make_unique<Membership>(std::move(*group));
-    Library::get().leave(group.error().code() != Code::InvalidArgument);
-    return Failure(group.error());
+    if (!group) {
+      Library::get().leave(group.error().code() != Code::InvalidArgument);
+      return Failure(group.error());
+    }
+    const bool is_attended = (*group)->size > 1 && Library::get().allows_own_thread();
+    held.unlock();
+    auto member = std::make_unique<Membership>(std::move(*group));
+    if (is_attended) TFE_TRY(member->attendant_.start([self = member.get()] { self->attend(); }));
+    return member;
   }
 
-  explicit Membership(std::shared_ptr<Group> group) : group_(std::move(group)) {
-    if (group_->size > 1 && Library::get().allows_own_thread()) {
-      attendant_ = std::jthread([this](const std::stop_token& stop) { attend(stop); });
-    }
-  }
+  explicit Membership(std::shared_ptr<Group> group) : group_(std::move(group)) {}
   Membership(const Membership&) = delete;
   Membership& operator=(const Membership&) = delete;
 
   ~Membership() {
-    attendant_ = {};
+    leaving_ = true;
+    attendant_.join();
     const bool all_came = await_the_others().has_value();
     {
       const auto held = Library::lock();
@@ -110,10 +114,10 @@ class Membership {
 
  private:
   /// Serves the store and moves sends along while the program does other things.
-  void attend(const std::stop_token& stop) {
+  void attend() {
     constexpr std::chrono::microseconds while_sending(100);
     constexpr std::chrono::microseconds while_idle(10'000);
-    while (!stop.stop_requested()) {
+    while (!leaving_) {
       auto held = Library::lock();
       if (const Status polled = group_->poll(); !polled) {
         group_->fail_with(polled.error());
@@ -170,7 +174,8 @@ class Membership {
   }
 
   std::shared_ptr<Group> group_;
-  std::jthread attendant_;
+  std::atomic<bool> leaving_ = false;
+  Thread attendant_;
 };
 
 }  // namespace tfe::detail::mpi

@@ -7,14 +7,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "tfe/core/element_bytes.hpp"
 #include "tfe/distributed/mpi/library.hpp"
 #include "tfe/runtime/variable_state.hpp"
 
 namespace tfe::detail::mpi {
 
-inline std::byte* bytes_of(const AnyTensor& tensor) {
-  return static_cast<std::byte*>(data_of(tensor)->data);
-}
+inline std::byte* first_byte(const AnyTensor& tensor) { return element_bytes(tensor).data(); }
 
 inline std::int64_t size_in_bytes(const AnyTensor& tensor) {
   return static_cast<std::int64_t>(data_of(tensor)->bytes());

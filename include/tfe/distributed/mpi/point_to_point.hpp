@@ -25,7 +25,7 @@ inline Status send_tensor(Group& group, const StopSignal& stop, const AnyTensor&
     TFE_TRY(group.mailbox.send(
         {.kind = Message::Kind::Tensor, .text = Description().add(kept).text, .rank = to}));
     Requests& sending = group.sends.emplace_back();
-    const std::byte* const bytes = bytes_of(sending.keep(kept));
+    const std::byte* const bytes = first_byte(sending.keep(kept));
     TFE_TRY(for_each_piece(size_in_bytes(kept), message_piece, [&](std::int64_t at, int length) {
       return checked(MPI_Isend(bytes + at, length, MPI_BYTE, to, 0, group.data, sending.next()));
     }));
@@ -40,7 +40,7 @@ inline Status receive_tensor(Group& group, const StopSignal& stop, const AnyTens
   TFE_TRY(group.check_rank("the sender", from));
   const std::string expected = Description().add(tensor).text;
   Requests receiving;
-  std::byte* const bytes = bytes_of(receiving.keep(tensor));
+  std::byte* const bytes = first_byte(receiving.keep(tensor));
   const auto try_to_post = [&]() -> Result<bool> {
     const auto next = group.announced.lower_bound(from);
     if (next == group.announced.end() || next->first != from) {

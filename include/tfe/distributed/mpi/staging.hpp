@@ -37,9 +37,7 @@ template <class Act>
 auto on_cluster(const tfe::mpi::Cluster& cluster, std::string_view op, Location caller,
                 const Act& act) -> decltype(act(std::shared_ptr<Group>())) {
   const std::shared_ptr<Group> group = TFE_TRY(attributed(group_of(cluster), op, caller));
-  auto result = act(group);
-  if (!result && result.error().op().empty()) result = attribute(result.error(), op, caller);
-  return group->noting(std::move(result));
+  return group->noting(attributed_if_unnamed(act(group), op, caller));
 }
 
 template <class T, class Device>

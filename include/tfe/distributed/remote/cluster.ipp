@@ -14,8 +14,7 @@ auto Cluster::with_members(std::string_view function, Location caller, const Use
   Outcome outcome = context_ ? use(context_->extensions.get<detail::rpc::Membership>())
                              : fail(Code::FailedPrecondition, "the cluster was moved from");
   // A streamed op's failure names that op.
-  if (outcome || !outcome.error().op().empty()) return outcome;
-  return Outcome(detail::attribute(outcome.error(), function, caller));
+  return detail::attributed_if_unnamed(std::move(outcome), function, caller);
 }
 
 TFE_DETAIL_LINKED Result<Cluster> Cluster::connect_devices(detail::DeviceSet& devices,

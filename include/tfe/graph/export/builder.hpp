@@ -122,7 +122,7 @@ class Builder {
     const TensorData& data = *data_of(*made);
     std::string key = fmt::format("{} {} ", data.dtype, data.shape);
     const bool by_content = data.dtype != DType::String && data.bytes() <= small;
-    key += by_content ? std::string(content_of(*made)) : fmt::format("{}", data.data);
+    key += by_content ? std::string(element_chars(*made)) : fmt::format("{}", data.data);
     const auto [known, is_new] = constants_.try_emplace(std::move(key));
     if (!is_new) return known->second;
     findings_->constant_bytes += data.bytes();

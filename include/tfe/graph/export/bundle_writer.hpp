@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "tfe/core/element_bytes.hpp"
 #include "tfe/graph/export/graph_writer.hpp"
 #include "tfe/graph/formats/crc32c.hpp"
 #include "tfe/io/local_files.hpp"
@@ -51,8 +52,8 @@ inline std::string sorted_table(const ByName<std::string>& entries) {
 /// Appends a tensor's bytes to a shard, and returns their CRC.
 inline Result<std::uint32_t> append_tensor(AtomicFile& shard, const AnyTensor& tensor) {
   if (tensor.dtype() != DType::String) {
-    TFE_TRY(shard.append(bytes_of(content_of(tensor))));
-    return crc32c(content_of(tensor));
+    TFE_TRY(shard.append(element_bytes(tensor)));
+    return crc32c(element_chars(tensor));
   }
   // The CRCs take each length as a fixed-width number, though it is stored as a varint.
   std::string lengths;

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <variant>
 
+#include "tfe/core/element_bytes.hpp"
 #include "tfe/graph/export/message_writer.hpp"
 #include "tfe/graph/graph.hpp"
 #include "tfe/runtime/strings.hpp"
@@ -18,16 +19,12 @@ namespace tfe::detail::exporting {
 /// That of TensorFlow 2.19, whose ops these graphs follow.
 inline constexpr std::int32_t graph_version = 2129;
 
-inline std::string_view content_of(const AnyTensor& tensor) {
-  return {static_cast<const char*>(data_of(tensor)->data), data_of(tensor)->bytes()};
-}
-
 inline void write_tensor(MessageWriter& out, const AnyTensor& tensor) {
   using Proto = schema::TensorProto;
   out.dtype(Proto::dtype, tensor.dtype());
   out.shape(Proto::tensor_shape, tensor.shape());
   if (tensor.dtype() != DType::String) {
-    if (tensor.size() > 0) out.bytes(Proto::tensor_content, content_of(tensor));
+    if (tensor.size() > 0) out.bytes(Proto::tensor_content, element_chars(tensor));
   } else if (const auto strings = strings_of(tensor)) {
     for (const std::string& each : *strings) out.bytes(Proto::string_val, each);
   }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <utility>
 
+#include "tfe/core/shape.hpp"
 #include "tfe/graph/formats/limits.hpp"
 #include "tfe/graph/formats/schema.hpp"
 #include "tfe/graph/formats/wire.hpp"

@@ -202,7 +202,7 @@ class PlannedProgram final : public Program {
   /// One thread makes a form while the others wait, which a stop request ends.
   Result<Form> form(Form& place, const GraphPasses* passes, const CallSite& site) const {
     if (Form made = current(place)) return made;
-    const StopScope scope(site.stop_token != nullptr ? *site.stop_token : std::stop_token());
+    const StopScope scope(site.token());
     std::unique_lock making(making_, std::try_to_lock);
     while (!making && !making.try_lock()) {
       if (StopSignal::current().requested()) return cancelled();

@@ -19,13 +19,6 @@ TFE_DETAIL_LINKED Result<TensorList> run_cond(const AnyTensor& predicate, const 
 TFE_DETAIL_LINKED Result<TensorList> run_while(const Routine& condition, const Routine& body,
                                                TensorList state, Location caller);
 
-/// Blames a function for a failure that names no op.
-template <class T>
-Result<T> blamed_on(std::string_view function, Location caller, Result<T> result) {
-  if (result || !result.error().op().empty()) return result;
-  return attribute(result.error(), function, caller);
-}
-
 /// Whether a simplified structure holds nothing but tensors.
 template <class Plain>
 constexpr bool is_all_tensors() {
@@ -75,8 +68,8 @@ auto cond(const Predicate& predicate, const IfTrue& if_true, const IfFalse& if_f
     };
   };
   const AnyTensor truth = TFE_TRY(detail::erased_of(predicate, "cond", caller));
-  return tracing::outcome_of(form.assemble(TFE_TRY(tracing::blamed_on(
-      "cond", caller, tracing::run_cond(truth, erased(if_true), erased(if_false), caller)))));
+  return tracing::outcome_of(form.assemble(TFE_TRY(detail::attributed_if_unnamed(
+      tracing::run_cond(truth, erased(if_true), erased(if_false), caller), "cond", caller))));
 }
 
 /// Replaces the state by `body(state)` for as long as `condition(state)`, a bool tensor of one
@@ -111,7 +104,7 @@ auto while_loop(const Condition& condition, const Body& body, const State& initi
         TFE_TRY(form.take_apart(TFE_TRY(tracing::values_in(initial, caller))));
     return form.assemble(TFE_TRY(tracing::run_while(test, step, std::move(state), caller)));
   };
-  return tracing::blamed_on("while_loop", caller, loop());
+  return detail::attributed_if_unnamed(loop(), "while_loop", caller);
 }
 
 }  // namespace tfe

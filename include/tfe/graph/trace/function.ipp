@@ -85,9 +85,9 @@ TFE_DETAIL_LINKED std::vector<TensorSpec> ConcreteFunction::outputs() const {
 
 TFE_DETAIL_LINKED Result<std::vector<AnyTensor>> ConcreteFunction::operator()(
     std::span<const AnyTensor> arguments, Location caller) const {
-  return detail::tracing::blamed_on(
-      trace_->name, caller,
-      detail::tracing::call_trace(*trace_, {arguments.begin(), arguments.end()}, {caller}));
+  return detail::attributed_if_unnamed(
+      detail::tracing::call_trace(*trace_, {arguments.begin(), arguments.end()}, {caller}),
+      trace_->name, caller);
 }
 
 TFE_DETAIL_LINKED const detail::FunctionBody& ConcreteFunction::body() const {

@@ -337,7 +337,7 @@ class Connection final : LinkListener {
     if (found == awaited_.end()) return {};
     Awaited& awaited = found->second;
     if (!awaited.destination.is_null() &&
-        awaited.received != bytes_of(awaited.destination).size()) {
+        awaited.received != element_chars(awaited.destination).size()) {
       return malformed_reply();
     }
     awaited.outcome = std::string(body);
@@ -371,7 +371,7 @@ class Connection final : LinkListener {
     if (found == awaited_.end()) return {};
     const AnyTensor destination = found->second.destination;
     const std::size_t offset = found->second.received;
-    if (destination.is_null() || count > bytes_of(destination).size() - offset) {
+    if (destination.is_null() || count > element_chars(destination).size() - offset) {
       return malformed_reply();
     }
     found->second.received += count;

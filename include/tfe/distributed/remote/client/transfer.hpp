@@ -28,7 +28,7 @@ inline Result<AnyTensor> upload(const std::shared_ptr<Connection>& connection, D
     return fail(Code::Unimplemented, "a {} tensor can't go to {}", source.dtype(), device.name());
   }
   const StopSignal stop = StopSignal::current();
-  const std::string_view bytes = bytes_of(source);
+  const std::string_view bytes = element_chars(source);
   const bool is_chunked = bytes.size() > inline_bytes;
   Request put = copying_request(Ask::Put, 1);
   put.body.number(static_cast<std::uint64_t>(device.index())).dtype(source.dtype());
@@ -71,11 +71,11 @@ inline Result<AnyTensor> download(Connection& connection, const AnyTensor& sourc
   get.body.number(TFE_TRY(lease_of(source).id_in(connection)));
   get.body.dtype(source.dtype()).shape(source.shape());
   AnyTensor here = TFE_TRY(allocate_on_host(source.dtype(), source.shape(), nullptr));
-  const bool is_chunked = bytes_of(here).size() > inline_bytes;
+  const bool is_chunked = element_chars(here).size() > inline_bytes;
   if (is_chunked) get.destination = here;
   const std::string answer = TFE_TRY(connection.ask(std::move(get), stops_to_come()));
   if (is_chunked) {
-    settle_bools(here);
+    normalise_bools(here);
   } else {
     TFE_TRY(fill_from(here, answer));
   }

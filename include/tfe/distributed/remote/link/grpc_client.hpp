@@ -15,9 +15,9 @@
 #include <string>
 #include <utility>
 
+#include "tfe/core/system/thread.hpp"
 #include "tfe/distributed/remote/link/grpc_common.hpp"
 #include "tfe/distributed/remote/link/security.hpp"
-#include "tfe/distributed/remote/link/thread.hpp"
 
 namespace tfe::detail::rpc {
 

@@ -14,9 +14,9 @@
 #include <string_view>
 #include <utility>
 
+#include "tfe/core/system/thread.hpp"
 #include "tfe/distributed/remote/link/grpc_common.hpp"
 #include "tfe/distributed/remote/link/security.hpp"
-#include "tfe/distributed/remote/link/thread.hpp"
 
 namespace tfe::detail::rpc {
 

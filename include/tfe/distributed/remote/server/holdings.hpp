@@ -59,7 +59,7 @@ class Holdings {
     const std::lock_guard lock(mutex_);
     Held& held = *TFE_TRY(find(id, origin));
     if (count == 0 || count > held.missing ||
-        offset != bytes_of(held.value).size() - held.missing) {
+        offset != element_chars(held.value).size() - held.missing) {
       return invalid_argument("value {} lacks its last {} bytes, got {} at offset {}", id,
                               held.missing, count, offset);
     }

@@ -186,7 +186,7 @@ class Interpreter {
       return invalid_argument("a chunked tensor has no bytes inline");
     AnyTensor tensor = TFE_TRY(TFE_TRY(host_->device(device))->allocate(dtype, shape));
     if (!is_chunked) TFE_TRY(fill_from(tensor, bytes));
-    const std::size_t missing = is_chunked ? bytes_of(tensor).size() : 0;
+    const std::size_t missing = is_chunked ? element_chars(tensor).size() : 0;
     holdings_.fill(job.number, std::move(tensor), missing);
     return {};
   }
@@ -199,7 +199,7 @@ class Interpreter {
     const std::size_t count = tail.message->size - tail.start;
     const AnyTensor tensor = TFE_TRY(holdings_.accept_chunk(id, offset, count, job.origin));
     tail.message->copy_to(static_cast<char*>(data_of(tensor)->data) + offset, tail.start, count);
-    if (offset + count == bytes_of(tensor).size()) settle_bools(tensor);
+    if (offset + count == element_chars(tensor).size()) normalise_bools(tensor);
     return {};
   }
 
@@ -218,7 +218,7 @@ class Interpreter {
       return invalid_argument("value {} is {} {}, but is read as {} {}", id, tensor.dtype(),
                               tensor.shape(), dtype, shape);
     }
-    const std::string_view bytes = bytes_of(tensor);
+    const std::string_view bytes = element_chars(tensor);
     if (bytes.size() <= inline_bytes) {
       job.answer.raw(bytes);
       return {};

@@ -5,7 +5,7 @@
 #include <list>
 #include <utility>
 
-#include "tfe/distributed/remote/link/thread.hpp"
+#include "tfe/core/system/thread.hpp"
 #include "tfe/distributed/remote/wire/protocol.hpp"
 
 namespace tfe::detail::rpc {

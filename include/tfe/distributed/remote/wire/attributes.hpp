@@ -68,7 +68,7 @@ class AttrWriter final : AttrCodec {
     if (!dtypes::all.contains(value.dtype())) {
       refuse("is a tensor that holds no numbers");
     } else if (const Result<AnyTensor> here = on_host(value)) {
-      out_->shape(here->shape()).text(bytes_of(*here));
+      out_->shape(here->shape()).text(element_chars(*here));
     } else {
       note(Failure(here.error()));
     }

@@ -11,25 +11,13 @@
 #include <string_view>
 #include <utility>
 
-#include "tfe/core/any_tensor.hpp"
+#include "tfe/core/element_bytes.hpp"
 #include "tfe/core/small_vector.hpp"
 #include "tfe/distributed/remote/wire/protocol.hpp"
 
 namespace tfe::detail::rpc {
 
 using Ids = SmallVector<std::uint64_t, 4>;
-
-/// The elements of a tensor in host memory.
-inline std::string_view bytes_of(const AnyTensor& tensor) {
-  return {static_cast<const char*>(data_of(tensor)->data), data_of(tensor)->bytes()};
-}
-
-/// Makes any byte from outside a valid bool, if the tensor holds those.
-inline void settle_bools(const AnyTensor& tensor) {
-  if (tensor.dtype() != DType::Bool) return;
-  auto* const bytes = static_cast<unsigned char*>(data_of(tensor)->data);
-  for (std::int64_t i = 0, size = tensor.size(); i < size; ++i) bytes[i] = bytes[i] != 0 ? 1 : 0;
-}
 
 /// Fills a fresh tensor in host memory.
 inline Status fill_from(const AnyTensor& tensor, std::string_view bytes) {
@@ -38,7 +26,7 @@ inline Status fill_from(const AnyTensor& tensor, std::string_view bytes) {
                             data_of(tensor)->bytes(), bytes.size());
   }
   if (!bytes.empty()) std::memcpy(data_of(tensor)->data, bytes.data(), bytes.size());
-  settle_bools(tensor);
+  normalise_bools(tensor);
   return {};
 }
 

@@ -147,7 +147,7 @@ class ConvKernel final : public FusedKernel {
       const Weights::Packed* planes = TFE_TRY(filter_->transformed(context, layout, temporary));
       const Epilogue epilogue = tail_.epilogue(call);
       winograd::Convolution convolution(context, *conv, layout, x.data(), epilogue, y);
-      return TFE_TRY(convolution.run(floats_of(planes->elements))) ? result : AnyTensor();
+      if (TFE_TRY(convolution.run(floats_of(planes->elements)))) return result;
     }
     const Weights::Packed* packed = TFE_TRY(filter_->packed(context, temporary));
     if (!packed->finite && meets_padding(window)) return AnyTensor();

@@ -8,7 +8,7 @@
 #include "tfe/core/result.hpp"
 #include "tfe/core/system/process.hpp"
 
-namespace tfe::detail::rpc {
+namespace tfe::detail {
 
 /// A thread that is joined when this ends. Unlike `std::jthread`, it reports a refusal without
 /// exceptions.
@@ -46,4 +46,4 @@ class Thread {
   std::optional<NativeThread> native_;
 };
 
-}  // namespace tfe::detail::rpc
+}  // namespace tfe::detail
