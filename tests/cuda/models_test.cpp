@@ -161,11 +161,11 @@ TEST_CASE("what a GPU has no kernel for runs on the CPU, and the profiler shows 
 TEST_CASE("a bad index in a model fails whatever reads the output") {
   const tfe::SavedModel model = model_on_gpu("gru");
   const auto ids = tfe::as<std::int32_t>(stored("gru/inputs/ids.npy"));
-  const auto outputs = model.run({{"ids", ids + 1'000'000}});
-  CHECK_THAT(outputs.and_then([](const tfe::NamedTensors& made) {
-    return tfe::to_vector(made.get<float, Cuda>("output_0"));
-  }),
-             FailsWith(Code::InvalidArgument, "is not in [0, "));
+  const auto read = [&]() -> tfe::Result<std::vector<float>> {
+    const tfe::NamedTensors outputs = TFE_TRY(model.run({{"ids", ids + 1'000'000}}));
+    return tfe::to_vector(outputs.get<float, Cuda>("output_0"));
+  };
+  CHECK_THAT(read(), FailsWith(Code::InvalidArgument, "is not in [0, "));
   static_cast<void>(tfe::cuda::synchronize(gpu()));
 }
 

@@ -32,6 +32,11 @@ using std::int32_t;
 using std::int64_t;
 using std::uint8_t;
 
+template <std::size_t Index, class Parts>
+Result<Floats> part(const Result<Parts>& parts) {
+  return std::get<Index>(TFE_TRY(parts));
+}
+
 void elementwise(const Path& root) {
   Family family(root, "elementwise");
   CASE(-in.x + in.y * in.row - in.x / in.positive);
@@ -253,9 +258,9 @@ void algebra(const Path& root) {
   CASE(lstsq(in.weights, expand_dims(in.row, 1), {.l2_regularizer = 0.5}));
   CASE(eigvalsh(in.square) + svdvals(in.square));
   // The signs of vectors are free.
-  CASE(eigh(in.square).and_then([](const auto& all) { return abs(std::get<1>(all)); }));
-  CASE(svd(in.square).and_then([](const auto& all) { return abs(std::get<0>(all)); }));
-  CASE(qr(in.weights).and_then([](const auto& all) { return abs(std::get<0>(all)); }));
+  CASE(abs(part<1>(eigh(in.square))));
+  CASE(abs(part<0>(svd(in.square))));
+  CASE(abs(part<0>(qr(in.weights))));
   CASE(fft(in.z) + ifft(in.z, {.axis = 0}) + fft2(in.z) + ifft2(in.z));
   CASE(irfft(rfft(in.x, {.length = 9}), {.length = 9}));
   CASE(irfft2(rfft2(in.images) * 2));
