@@ -27,4 +27,6 @@ demo = executable(
   'main.cpp',
   'options.cpp',
   dependencies: [tfe_io_dep, tfe_cuda_dep, tfe_mpi_dep, demo_support_dep, cli11_dep],
+  # Its tests train for whole epochs, which unoptimised takes longer than they may.
+  override_options: get_option('optimization') == '0' ? ['optimization=1'] : [],
 )
