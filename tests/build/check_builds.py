@@ -123,7 +123,8 @@ def check_refused(compiler: Compiler, source: str, flags: list[str], message: st
     first_error = re.search(r"error: .*", complaints)
     if first_error and re.search(message, first_error[0]):
         return ""
-    if first_error and "no matching function" in first_error[0] and f"{message}<" in complaints:
+    names_concept = f"{message}<" in complaints or f"satisfy '{message}'" in complaints
+    if first_error and "no matching function" in first_error[0] and names_concept:
         return ""
     return f"expected '{message}' first, got {first_error[0] if first_error else 'success'}"
 

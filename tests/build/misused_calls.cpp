@@ -32,9 +32,11 @@ void uses(const tfe::TensorHandle<float>& x, const tfe::TensorHandle<int>& n,
 }
 
 void messages(const tfe::TensorHandle<float>& x) {
-  MISUSE(11, "more_fields_than_arguments", tfe::invalid_argument("{} {}", self.size()),
+  // Within a lambda, Clang points to the bad format but doesn't give its fault.
+  MISUSE(11, "more_fields_than_arguments|immediate function",
+         tfe::invalid_argument("{} {}", self.size()),
          tfe::invalid_argument("{{{0}}} {0:>3}", self.size()));
-  MISUSE(12, "lone_brace", tfe::invalid_argument("{} }", self.size()),
+  MISUSE(12, "lone_brace|immediate function", tfe::invalid_argument("{} }", self.size()),
          tfe::invalid_argument("{} }}", self.size()));
   MISUSE(13, "constexpr|constant expression", tfe::invalid_argument("{} {:.2f}", 0.5, self.size()),
          tfe::invalid_argument("{:.2f} {}", 0.5, self.size()));

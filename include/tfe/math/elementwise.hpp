@@ -20,20 +20,21 @@ struct Elementwise {
 
 namespace detail {
 
+// Through `Op`, an `apply` that isn't static fails softly under Clang too, and gets our message.
 template <class Def, class Attrs = typename Def::Attrs>
 struct Evaluator {
-  template <class... X>
-  static constexpr auto run(const Attrs& attrs, X... x) -> decltype(Def::apply(attrs, x...)) {
-    return Def::apply(attrs, x...);
+  template <class... X, class Op = Def>
+  static constexpr auto run(const Attrs& attrs, X... x) -> decltype(Op::apply(attrs, x...)) {
+    return Op::apply(attrs, x...);
   }
 };
 
 template <class Def>
 struct Evaluator<Def, Elementwise::Attrs> {
-  template <class... X>
+  template <class... X, class Op = Def>
   static constexpr auto run(const Elementwise::Attrs& /*attrs*/, X... x)
-      -> decltype(Def::apply(x...)) {
-    return Def::apply(x...);
+      -> decltype(Op::apply(x...)) {
+    return Op::apply(x...);
   }
 };
 
