@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "tfe/runtime/context.hpp"
+#include "tfe/runtime/default_context.hpp"
 #include "tfe/runtime/kernel.hpp"
 #include "tfe/runtime/resource_table.hpp"
 
