@@ -74,8 +74,14 @@ class Error {
   Error(const Error& other) noexcept : state_(other.state_) {
     if (state_ != nullptr) state_->references.fetch_add(1, std::memory_order_relaxed);
   }
+  // GCC 12 loses track of which half a moved `std::expected` holds, and warns in users' code too.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
   /// Leaves `other` with a message that says so.
   Error(Error&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+#pragma GCC diagnostic pop
   /// Lets go of what it had.
   Error& operator=(Error other) noexcept {
     std::swap(state_, other.state_);
