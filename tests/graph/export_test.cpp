@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <tfe/graph.hpp>
+#include <tfe/linalg.hpp>
 #include <tuple>
 #include <vector>
 
@@ -305,6 +306,21 @@ TEST_CASE("Export replaces a model, and never anything else") {
   check_fails(tfe::export_saved_model("memory://model", doubling()), Code::Unimplemented, "URLs");
   check_tally(path);
   CHECK(entry_count(folder.path()) == 2);
+}
+
+TEST_CASE("An exported solver broadcasts batches that were left open") {
+  const TemporaryFolder folder;
+  const tfe::TensorSpec batch = {tfe::DType::Float32, {-1, 1, 1}};
+  const auto solve =
+      tfe::function([](const Tensor& a, const Tensor& b) { return tfe::solve(a, b); });
+  REQUIRE(tfe::export_saved_model(
+      folder.path() / "model",
+      {{"serving_default", {solve.trace(batch, batch), {"a", "b"}, {"x"}}}}));
+  const auto model = unwrap(tfe::SavedModel::load(folder.path() / "model"));
+  const auto one = tfe::tensor<float>({{{4}}});
+  const auto two = tfe::tensor<float>({{{2}}, {{8}}});
+  CHECK(elements(output_of(model.run({{"a", one}, {"b", two}}), "x")) == Floats{0.5, 2});
+  CHECK(elements(output_of(model.run({{"a", two}, {"b", one}}), "x")) == Floats{2, 0.5});
 }
 
 TEST_CASE("Export refuses a graph beyond protobuf's limit") {

@@ -1,5 +1,7 @@
 #include <cmath>
 #include <cstdint>
+#include <tfe/all_ops.hpp>
+#include <tfe/async.hpp>
 #include <tuple>
 
 #include "support/matrices.hpp"
@@ -40,6 +42,23 @@ TEST_CASE("solvers broadcast batches and take one vector") {
   CHECK_THAT(tfe::solve(a, random_matrices<double>({3, 1, 3, 2})), refused("batch axes"));
   CHECK_THAT(tfe::solve(a, random_matrices<double>({2, 2})), refused("equally many rows"));
   CHECK_THAT(tfe::inv(b), refused("must be square in its last 2 axes, got shape [4,3,2]"));
+}
+
+TEST_CASE("solvers broadcast a batch whose size is still to be computed") {
+  const auto a = dominant_matrices<double>({1, 3, 3});
+  const auto b = random_matrices<double>({4, 3, 2});
+  const auto id = tfe::tensor<int>({0});
+  const auto slope = [&](const auto& solution) {
+    tfe::GradientTape tape;
+    tape.watch(a);
+    return tape.gradient(tfe::sum(solution()), a);
+  };
+  const auto expected = slope([&] { return tfe::matmul(tfe::inv(a), b); });
+  tfe::Executor executor;
+  const tfe::ExecutorScope scope(executor);
+  CHECK_THAT(tfe::matmul(a, tfe::solve(tfe::segment_sum(a, id), b)), AllClose(b));
+  CHECK_THAT(tfe::matmul(a, tfe::lstsq(tfe::segment_sum(a, id), b)), AllClose(b));
+  CHECK_THAT(slope([&] { return tfe::solve(tfe::segment_sum(a, id), b); }), AllClose(expected));
 }
 
 TEST_CASE("narrow dtypes are solved in double") {

@@ -31,21 +31,21 @@ Result<Tensor> gradient_of_matrix(bool adjoint, const Result<Tensor>& x, const R
   return tfe::negative(adjoint ? times_adjoint(x, db) : times_adjoint(db, x));
 }
 
-/// Gives two operands one batch, if theirs differ but broadcast. Other faults are left to the op.
+/// Whether two operands' batches may differ and yet broadcast. Other faults are left to the op.
+inline bool may_need_broadcast(const Shape& a, const Shape& b) {
+  if ((a.has_rank() && a.rank() < 2) || (b.has_rank() && b.rank() < 2)) return false;
+  if (!a.has_rank() || !b.has_rank()) return true;
+  const Shape left = MatrixShape(a).batch;
+  const Shape right = MatrixShape(b).batch;
+  return (left != right || !left.is_known()) && broadcast_shapes(left, right);
+}
+
+/// `x` over the batch that it shares with `other`. Adding zeros asks for no size, so a traced batch
+/// may stay open.
 template <class Tensor>
-Status broadcast_batches(Tensor& a, Tensor& b, Location caller) {
-  if (a.rank() < 2 || b.rank() < 2 ||
-      may_equal(MatrixShape(a.shape()).batch, MatrixShape(b.shape()).batch)) {
-    return {};
-  }
-  MatrixShape left(TFE_TRY(full_shape(a)));
-  MatrixShape right(TFE_TRY(full_shape(b)));
-  const Result<Shape> batch = broadcast_shapes(left.batch, right.batch);
-  if (!batch) return {};
-  left.batch = right.batch = *batch;
-  a = TFE_TRY(tfe::broadcast_to(a, left.whole(), caller));
-  b = TFE_TRY(tfe::broadcast_to(b, right.whole(), caller));
-  return {};
+Result<Tensor> over_batch_of(const Tensor& other, const Tensor& x, Location caller) {
+  const ReduceOptions per_matrix = {.axes = {-2, -1}, .keep_dims = true};
+  return tfe::add(x, tfe::sum(tfe::zeros_like(other, caller), per_matrix, caller), caller);
 }
 
 /// Runs a solver on batches that broadcast, and on a `b` that may be one vector.
@@ -58,7 +58,13 @@ Result<HandleOf<A>> solve_system(const typename Def::Attrs& attrs, const A& a, c
   Tensor sides(Unchecked{}, TFE_TRY(tensor_of(operand, Def::name, caller)));
   const bool is_vector = TFE_TRY(ranked_shape(sides)).rank() == 1;
   if (is_vector) sides = TFE_TRY(tfe::expand_dims(sides, -1, caller));
-  if constexpr (!Def::broadcasts_batch) TFE_TRY(broadcast_batches(matrix, sides, caller));
+  if constexpr (!Def::broadcasts_batch) {
+    if (may_need_broadcast(matrix.shape(), sides.shape())) {
+      // In this order, a `matrix` of open rank that proves to be a vector fails and isn't widened.
+      sides = TFE_TRY(over_batch_of(matrix, sides, caller));
+      matrix = TFE_TRY(over_batch_of(sides, matrix, caller));
+    }
+  }
   Result<Tensor> x = detail::invoke<Def>(attrs, {caller}, matrix, sides);
   if (is_vector) return tfe::squeeze(std::move(x), {-1}, caller);
   return x;
