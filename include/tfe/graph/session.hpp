@@ -108,6 +108,7 @@ class Session {
                                                       Location caller = Location::current()) const;
 
   /// The same for nodes that keep their names, and may name the session's nodes as inputs.
+  /// Either call copies the session's graph, so add many nodes at once rather than one by one.
   TFE_DETAIL_LINKED Status extend(const Result<GraphDef>& graph,
                                   Location caller = Location::current()) const;
 
