@@ -146,6 +146,16 @@ if 'all' in suites
     'examples', 'build', 'conformance',
   ]
 endif
+
+# The tests ask for more memory than there is, and start threads after fork, both on purpose.
+test_env = {
+  'ASAN_OPTIONS': 'allocator_may_return_null=1:detect_stack_use_after_return=1',
+  'TSAN_OPTIONS': 'allocator_may_return_null=1:die_after_fork=0:halt_on_error=1:'
+    + 'suppressions="@0@"'.format(meson.current_source_dir() / 'tests/thread_sanitizer.supp'),
+  'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+}
+test_settings = {'env': test_env, 'timeout': 900}
+
 subdir('tools')
 subdir('examples')
 subdir('tests')

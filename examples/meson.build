@@ -1,3 +1,5 @@
+example_settings = test_settings + {'suite': 'examples'}
+
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
   'async',
@@ -26,7 +28,7 @@ if 'examples' in suites
       dependencies: tfe_dep,
       override_options: ['optimization=0'],
     )
-    test(name, program, suite: 'examples')
+    test(name, program, kwargs: example_settings)
   endforeach
 endif
 
@@ -38,7 +40,7 @@ if 'examples' in suites and tfe_io_dep.found()
       dependencies: tfe_io_dep,
       override_options: ['optimization=0'],
     )
-    test(name, program, suite: 'examples')
+    test(name, program, kwargs: example_settings)
   endforeach
 endif
 
@@ -49,7 +51,7 @@ if 'examples' in suites and tfe_http_dep.found()
     dependencies: tfe_http_dep,
     override_options: ['optimization=0'],
   )
-  test('remote_files', program, suite: 'examples')
+  test('remote_files', program, kwargs: example_settings)
 endif
 
 # Those with `model_ops()` take minutes to compile without the libraries. The values are arguments.
@@ -71,7 +73,8 @@ if 'examples' in suites and tfe_graph_dep.found()
       dependencies: tfe_graph_dep,
       override_options: ['optimization=0'],
     )
-    test(name, program, args: arguments, workdir: meson.project_source_root(), suite: 'examples')
+    root = meson.project_source_root()
+    test(name, program, args: arguments, workdir: root, kwargs: example_settings)
   endforeach
 endif
 
@@ -86,7 +89,7 @@ if 'examples' in suites and tfe_graph_dep.found() and re2_dep.found()
     override_options: ['optimization=0'],
   )
   arguments = [model / 'saved_model', model / 'inputs/text.npy']
-  test('small_model', program, args: arguments, suite: 'examples')
+  test('small_model', program, args: arguments, kwargs: example_settings)
 endif
 
 stb_dep = dependency('stb', required: false, include_type: 'system')
@@ -102,22 +105,21 @@ if 'examples' in suites and tfe_io_dep.found() and stb_dep.found()
       'resnet18',
       find_program(get_option('test_python')),
       args: ['-B', files('../tests/examples/resnet18_test.py'), program],
-      suite: 'examples',
-      timeout: 600,
+      kwargs: example_settings,
     )
   endif
 endif
 
 if 'examples' in suites and tfe_remote_dep.found()
   settings = {'dependencies': tfe_remote_dep, 'override_options': ['optimization=0']}
-  test('remote', executable('remote', 'remote.cpp', kwargs: settings), suite: 'examples')
+  test('remote', executable('remote', 'remote.cpp', kwargs: settings), kwargs: example_settings)
   parameter_server = executable('parameter_server', 'parameter_server.cpp', kwargs: settings)
   if have_command
     test(
       'parameter_server',
       find_program('parameter_server.sh'),
       args: [tfe_command, parameter_server],
-      suite: 'examples',
+      kwargs: example_settings,
     )
   endif
 endif

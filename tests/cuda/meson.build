@@ -59,6 +59,11 @@ cuda_cases = static_library(
 # Each tensor is then an allocation of its exact size, so that a stray access shows.
 uncached = test_settings + {'env': test_env + {'TFE_CUDA_CACHE': '0'}}
 
+# A joint step locks all its variables, and ThreadSanitizer's deadlock detector stops at 64 locks.
+many_locks = test_settings + {
+  'env': test_env + {'TSAN_OPTIONS': test_env['TSAN_OPTIONS'] + ':detect_deadlocks=0'},
+}
+
 foreach name, backend : cuda_backends
   on = ' on the ' + name
   program = executable(
@@ -69,7 +74,7 @@ foreach name, backend : cuda_backends
     dependencies: [test_dep, tfe_graph_dep, demo_support_dep, backend['dep']],
     kwargs: cuda_test_settings,
   )
-  test('cuda' + on, program, args: catch2_args, suite: 'cuda', kwargs: test_settings)
+  test('cuda' + on, program, args: catch2_args, suite: 'cuda', kwargs: many_locks)
   test('late fault' + on, program, args: '[late_fault]', suite: 'cuda', kwargs: test_settings)
   test('prompt fault' + on, program, args: '[prompt_fault]', suite: 'cuda', kwargs: test_settings)
   if name == 'GPU'
