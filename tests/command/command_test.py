@@ -43,6 +43,19 @@ node { name: "v" op: "VarHandleOp" attr { key: "dtype" value { type: DT_FLOAT } 
 node { name: "read" op: "ReadVariableOp" input: "v" attr { key: "dtype" value { type: DT_FLOAT } } }
 """
 
+FOUR_BIT_INPUT = """
+meta_graphs {
+  meta_info_def { tags: "serve" }
+  graph_def {
+    node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_INT4 } } }
+  }
+  signature_def { key: "serving_default" value {
+    inputs { key: "x" value { name: "x:0" dtype: DT_INT4 } }
+    outputs { key: "y" value { name: "x:0" dtype: DT_INT4 } }
+  } }
+}
+"""
+
 
 class CommandTest(unittest.TestCase):
     def setUp(self) -> None:
@@ -120,6 +133,10 @@ class CommandTest(unittest.TestCase):
         self.assertIn("[-1,20]", self.tfe(5, "run", MLP, "-i", "features=x.npy"))
         self.assertIn("output_0", self.tfe(5, "run", MLP, "-i", FEATURES, "-o", "y=y.npy"))
         self.assertIn("serving_default", self.tfe(5, "run", MLP, "-s", "other"))
+
+    def test_a_missing_dtype_counts_as_unsupported(self) -> None:
+        (self.folder / "saved_model.pbtxt").write_text(FOUR_BIT_INPUT)
+        self.assertIn("dtype that tfe lacks", self.tfe(4, "run", "."))
 
     def test_hints(self) -> None:
         self.assertIn("takes x:0 float32 [-1]", self.tfe(5, "run", "graph.pbtxt", "-o", "neg"))

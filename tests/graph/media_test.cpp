@@ -150,6 +150,9 @@ TEST_CASE("the vast axis of an empty tensor overflows no count") {
   const auto rows = filled<std::int64_t>({largest, 0}, 0);
   const std::string ranks = attr("PARAMS_RAGGED_RANK", "i: 1") + attr("OUTPUT_RAGGED_RANK", "i: 2");
   CHECK_FALSE(run_op("RaggedGather", {longs({0}), filled({0}, 0.0F), rows}, ranks));
+  const auto empty = filled({largest, 0}, 0.0F);
+  const auto changed = run_op("InplaceUpdate", {empty, filled({1}, 1), filled({1, 0}, 0.0F)});
+  CHECK(tfe::unwrap(changed).shape() == empty.shape());
 }
 
 TEST_CASE("quantising clips an infinity under a tape too") {

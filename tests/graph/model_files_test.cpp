@@ -12,6 +12,7 @@
 #include <string>
 #include <tfe/graph/graph_def.hpp>
 #include <tfe/graph/saved_model.hpp>
+#include <tfe/graph/stored_model.hpp>
 #include <tfe/io/file_system.hpp>
 #include <tfe/runtime/strings.hpp>
 #include <utility>
@@ -157,6 +158,13 @@ TEST_CASE("models and graphs load from URLs") {
   check_invalid(SavedModel::load("mock://host/graph.pb"), "it is a frozen graph");
   check_fails(SavedModel::load("mock://host/other?key=secret"), Code::NotFound,
               "other\": it has no");
+}
+
+TEST_CASE("the folder of a graph keeps its URL's query") {
+  using tfe::detail::folder_of;
+  CHECK(folder_of("mock://host/model/graph.pb?key=a/b").string() == "mock://host/model?key=a/b");
+  CHECK(folder_of("model/graph.pb").string() == "model");
+  CHECK(folder_of("graph.pb").string() == ".");
 }
 
 TEST_CASE("an embedded model loads, and damage to its checkpoint is found") {

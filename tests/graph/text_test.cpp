@@ -1,12 +1,15 @@
 // What the recorded cases can't show of the text ops: files, threads, limits and messages.
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <memory>
 #include <string>
 #include <tfe/graph/session.hpp>
+#include <tfe/graph/text/lookup_table.hpp>
 #include <tfe/runtime/strings.hpp>
 #include <thread>
 #include <vector>
@@ -197,6 +200,17 @@ TEST_CASE("a faulty tf.Example is refused with its place") {
     CHECK_THAT(parse(age_as_integer.substr(0, size)),
                FailsWith(Code::InvalidArgument, "not a serialised tf.Example"));
   }
+}
+
+TEST_CASE("a table keeps an entry whose new value is refused as too large") {
+  using tfe::detail::text::Limits;
+  // It is never read, so it takes no memory.
+  const auto vast = std::make_unique_for_overwrite<std::array<char, Limits::bytes>>();
+  tfe::detail::text::Entries entries;
+  REQUIRE(entries.put("key", "old"));
+  CHECK_THAT(entries.put("key", {vast->data(), vast->size()}), FailsWith(Code::ResourceExhausted));
+  REQUIRE(entries.find("key") != nullptr);
+  CHECK(*entries.find("key") == "old");
 }
 
 }  // namespace text_test

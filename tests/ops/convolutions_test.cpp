@@ -300,4 +300,12 @@ TEST_CASE("the window ops say what is wrong") {
                 "a convolution takes images [1,9,9,3] to [1,8,8,2], not to [1,4,4,2]");
 }
 
+TEST_CASE("a depthwise gradient refuses input sizes of unknown rank") {
+  const tfe::Op<tfe::ops::DepthwiseConv2dNativeBackpropInput> gradient(
+      {.input_sizes = tfe::Shape::unknown_rank()});
+  const auto one = tfe::ones<float>({1, 1, 1, 1});
+  CHECK_THAT(gradient(one, one),
+             tfe::testing::FailsWith(tfe::Code::InvalidArgument, "got images [...]"));
+}
+
 }  // namespace convolutions_test

@@ -1,7 +1,9 @@
 // Variables, tapes, accumulators and optimisers over async ops.
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
+#include <string_view>
 #include <tfe/transforms.hpp>
 #include <thread>
 
@@ -17,6 +19,29 @@ using tfe::code_of;
 using tfe::Executor;
 using tfe::ExecutorScope;
 using tfe::Shape;
+
+/// The identity, whose result and gradient have no rank until they are computed.
+struct Unranked {
+  static constexpr std::string_view name = "Unranked";
+  using Attrs = tfe::NoAttrs;
+  static tfe::Result<Shape> shape(const Attrs&, const Shape&) { return Shape::unknown_rank(); }
+  template <class Tensor>
+  static tfe::Result<Tensor> gradient(const Attrs&, tfe::Backward<Tensor>& op) {
+    return tfe::Op<Unranked>()(op.dy());
+  }
+};
+
+}  // namespace async_training_tests
+
+template <>
+struct tfe::Kernel<async_training_tests::Unranked, tfe::Cpu, float> {
+  static Status run(KernelContext&, const NoAttrs&, View<const float> x, Output<float> y) {
+    std::ranges::copy(x, TFE_TRY(y.allocate(x.shape())).data());
+    return {};
+  }
+};
+
+namespace async_training_tests {
 
 FloatResult pair() { return tfe::tensor<float>({1, 2}); }
 
@@ -180,6 +205,16 @@ TEST_CASE("an unseeded random fill is drawn once, and anew for each call") {
   const auto second = tfe::random_uniform<float>({16});
   CHECK(elements(first * 1) == elements(first));
   CHECK(elements(first) != elements(second));
+}
+
+TEST_CASE("a gradient whose rank is pending is summed over the axes that were broadcast") {
+  const auto row = pair();
+  const auto rows = tfe::ones<float>({3, 2});
+  Executor executor;
+  const ExecutorScope scope(executor);
+  tfe::GradientTape tape;
+  tape.watch(row);
+  CHECK(elements(tape.gradient(tfe::Op<Unranked>()(rows + row), row)) == Floats{3, 3});
 }
 
 }  // namespace async_training_tests
