@@ -154,7 +154,6 @@ test_env = {
     + 'suppressions="@0@"'.format(meson.current_source_dir() / 'tests/thread_sanitizer.supp'),
   'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
 }
-test_settings = {'env': test_env, 'timeout': 900}
 
 subdir('tools')
 subdir('examples')

@@ -1,4 +1,4 @@
-example_settings = test_settings + {'suite': 'examples'}
+example_settings = {'suite': 'examples', 'env': test_env}
 
 # Each is a header-only program, and a test that passes by exiting with 0.
 examples = [
@@ -105,6 +105,7 @@ if 'examples' in suites and tfe_io_dep.found() and stb_dep.found()
       'resnet18',
       find_program(get_option('test_python')),
       args: ['-B', files('../tests/examples/resnet18_test.py'), program],
+      timeout: 600,
       kwargs: example_settings,
     )
   endif

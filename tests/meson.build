@@ -121,6 +121,7 @@ test_dep = declare_dependency(
   dependencies: [kernels_dep, catch2_dep],
 )
 
+test_settings = {'env': test_env, 'timeout': 900}
 catch2_args = ['--warn', 'NoAssertions']
 
 foreach folder, sources : unit_tests
@@ -185,7 +186,7 @@ if 'examples' in suites
     dependencies: test_dep,
     override_options: quick_to_build,
   )
-  test('testing', program, workdir: meson.project_source_root(), suite: 'examples')
+  test('testing', program, workdir: meson.project_source_root(), kwargs: example_settings)
 endif
 
 if 'examples' in suites and have_demo

@@ -7,5 +7,5 @@ foreach name, backend : cuda_backends
     dependencies: [backend['dep'], name == 'GPU' ? tfe_precompiled_dep : tfe_dep],
     override_options: ['optimization=0'],
   )
-  test('tour on the ' + name, program, suite: 'cuda', kwargs: test_settings)
+  test('tour on the ' + name, program, suite: 'cuda', env: test_env)
 endforeach

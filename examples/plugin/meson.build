@@ -23,5 +23,5 @@ if 'examples' in suites
     dependencies: [tfe_dep, dl_dep],
     override_options: ['optimization=0'],
   )
-  test('plugin', program, args: toy_device.full_path(), depends: toy_device, suite: 'examples')
+  test('plugin', program, args: toy_device.full_path(), depends: toy_device, kwargs: example_settings)
 endif

@@ -89,7 +89,7 @@ foreach name, backend : cuda_backends
     dependencies: backend['dep'],
     override_options: quick_to_build,
   )
-  test('loading cuBLAS for the ' + name, program, suite: 'cuda')
+  test('loading cuBLAS for the ' + name, program, suite: 'cuda', env: test_env)
 
   if 'conformance' in suites
     runner = conformance

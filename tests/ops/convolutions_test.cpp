@@ -304,8 +304,7 @@ TEST_CASE("a depthwise gradient refuses input sizes of unknown rank") {
   const tfe::Op<tfe::ops::DepthwiseConv2dNativeBackpropInput> gradient(
       {.input_sizes = tfe::Shape::unknown_rank()});
   const auto one = tfe::ones<float>({1, 1, 1, 1});
-  CHECK_THAT(gradient(one, one),
-             tfe::testing::FailsWith(tfe::Code::InvalidArgument, "got images [...]"));
+  check_invalid(gradient(one, one), "got images [...]");
 }
 
 }  // namespace convolutions_test
